@@ -16,7 +16,8 @@ import torch
 from mcqa_kit.engine.classifier import Classifier
 from mcqa_kit.engine.encoding import Encoder
 from mcqa_kit.engine.fitting import Fitting
-from mcqa_kit.engine.methods import METHODS, Example
+from mcqa_kit.engine.methods import METHODS
+from mcqa_kit.engine.objective import Example
 from mcqa_kit.engine.prediction import score_choices
 from mcqa_kit.engine.processes import Processes
 from mcqa_kit.models.hardware import choose_hardware

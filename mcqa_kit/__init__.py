@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from .reporting.report import report as report
     from .spans.scoring import score as score
     from .studies.study import study as study
-    from .training.model import load_run as load_run
+    from .studies.transfer import transfer as transfer
+    from .training.loading import load_run as load_run
     from .training.options import TrainOptions as TrainOptions
     from .training.predict import predict as predict
     from .training.train import train as train
@@ -37,7 +38,7 @@ _HOMES = {
     "datasets": "conversion.listing",
     "evaluate": "evaluation",
     "load": "conversion.resolve",
-    "load_run": "training.model",
+    "load_run": "training.loading",
     "predict": "training.predict",
     "report": "reporting.report",
     "score": "spans.scoring",
@@ -45,6 +46,7 @@ _HOMES = {
     "similarity": "answer_similarity.measure",
     "study": "studies.study",
     "train": "training.train",
+    "transfer": "studies.transfer",
     "validate": "auditing.validate",
 }
 

@@ -22,6 +22,9 @@ def evaluate(
     labels: str | None = None,
     no_answer_probabilities: PathLike | None = None,
     eval_limit: int | None = None,
+    history: int | None = None,
+    predicted_history: bool = False,
+    always_answer: bool = False,
     device: str = "auto",
     precision: str = "auto",
     trust_remote_code: bool = False,
@@ -33,21 +36,27 @@ def evaluate(
     rows' scores are added to its folder. Predictions on a span dataset may be in the format of
     CoQA, QuAC or SQuAD, and are scored by the dataset's own rules.
 
+    A reader, or a published question-answering checkpoint, is scored on any span dataset. It sees
+    the gold answers of the last `history` turns or, with `predicted_history`, its own.
+
     >>> import pathlib
     >>> _ = pathlib.Path("mine.json").write_text('{"ferry_1": "at six"}')
     >>> result = evaluate(dataset="sample_dialogs", predictions="mine.json")
     >>> result.values["f1"][0], result.missing
     (100.0, 12)
     """
-    if run and not (predictions or rules or no_answer_probabilities):
+    if run and not (predictions or labels or no_answer_probabilities):
+        from .readers.histories import Protocol
         from .training.evaluate import evaluate_run
 
+        protocol = Protocol(rules, history, predicted_history, always_answer)
         loading = {"device": device, "precision": precision, "trust_remote_code": trust_remote_code}
-        return evaluate_run(run, dataset, split, eval_limit, workdir, **loading)
-    if run or eval_limit or not (predictions and dataset):
+        return evaluate_run(run, dataset, split, eval_limit, workdir, protocol, **loading)
+    for_run = eval_limit or history is not None or predicted_history or always_answer
+    if run or for_run or not (predictions and dataset):
         raise UsageError(
-            "Give either a run, or --predictions and --dataset. --eval-limit is for a run, and "
-            "--rules and --no-answer-probabilities are for predictions."
+            "Give either a run, or --predictions and --dataset. --eval-limit, --history and "
+            "--always-answer are for a run; --labels and --no-answer-probabilities are not."
         )
     table = tables_of(dataset, workdir).table_for_predictions(split, [as_path(predictions)])
     if table.info.kind == "choice" and not (rules or no_answer_probabilities):

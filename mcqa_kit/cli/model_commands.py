@@ -18,10 +18,20 @@ from .options import (
 )
 from .running import run_job
 
+History = Annotated[
+    int | None, typer.Option(help="The earlier turns that a reader sees; by default as it learnt.")
+]
+PredictedHistory = Annotated[
+    bool, typer.Option("--predicted-history", help="Show a reader its own earlier answers.")
+]
+AlwaysAnswer = Annotated[bool, typer.Option("--always-answer", help="Let no reader abstain.")]
+
 
 @training_options(without=("lr_search",))
 def train(
-    method: Annotated[str | None, typer.Option(help="score or team.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="score or team; for spans, reader or bidaf.")
+    ] = None,
     dataset: Annotated[
         list[str] | None,
         typer.Option(help=f"{DATASET_HELP} Repeat it to mix; by default the only one there."),
@@ -37,13 +47,15 @@ def train(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Train Score or TEAM, and evaluate it."""
+    """Train Score, TEAM or a reader, and evaluate it."""
     run_job("train", wording.training, locals())
 
 
 @training_options("eval_limit", "device", "precision", "trust_remote_code")
 def evaluate(
-    run: Annotated[Path | None, typer.Argument(metavar="[RUN]", help="A run's folder.")] = None,
+    run: Annotated[
+        Path | None, typer.Argument(metavar="[RUN]", help="A run's folder, or a published reader.")
+    ] = None,
     predictions: Predictions = None,
     dataset: Annotated[
         str | None, typer.Option(help=f"{DATASET_HELP} By default the run's own.")
@@ -52,6 +64,9 @@ def evaluate(
         str | None, typer.Option(help="By default the one that the run was validated on.")
     ] = None,
     rules: Rules = None,
+    history: History = None,
+    predicted_history: PredictedHistory = False,
+    always_answer: AlwaysAnswer = False,
     labels: Labels = None,
     no_answer_probabilities: Annotated[
         Path | None, typer.Option(help="SQuAD's {id: probability}, to find the best threshold.")
@@ -66,15 +81,23 @@ def evaluate(
 
 @training_options("device", "precision", "trust_remote_code")
 def predict(
-    run: Annotated[list[Path], typer.Argument(help="Runs, or folders of runs, to average.")],
+    run: Annotated[list[Path], typer.Argument(help="Runs to average, or one reader.")],
     dataset: Annotated[
         str | None, typer.Option(help=f"{DATASET_HELP} By default the run's own.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="By default test, else validation.")] = None,
     format: Annotated[
-        str | None, typer.Option(help="parquet, jsonl, leaderboard or csv; else as --out ends.")
+        str | None,
+        typer.Option(
+            help="parquet, jsonl, leaderboard or csv; else as --out ends. For a reader: coqa, "
+            "quac, squad2 or parquet; else the dataset's own."
+        ),
     ] = None,
     top_k: Annotated[int, typer.Option(help="The letters in each line of the csv format.")] = 3,
+    rules: Rules = None,
+    history: History = None,
+    predicted_history: PredictedHistory = False,
+    always_answer: AlwaysAnswer = False,
     out: Annotated[Path | None, typer.Option(help="By default in the work folder.")] = None,
     overwrite: Overwrite = False,
     workdir: Workdir = None,

@@ -1,5 +1,6 @@
 """The results on span datasets as the text that a person reads."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .text import paragraphs, provenance, table
@@ -39,7 +40,12 @@ _LABELLED = {
 }
 
 
-def scores(result: "SpanEvaluation") -> str:
+def headline(totals: Mapping[str, float]) -> str:
+    names = [name for name in ("f1", "em", "heq_q", "heq_d") if name in totals]
+    return ", ".join(f"{_SCORES[name]} {totals[name]:.2f}" for name in names)
+
+
+def scores(result: "SpanEvaluation", more: Sequence[str] = ()) -> str:
     totals, asked = result.totals, len(result.ids)
     counted = f"{result.n:,}" + (f" of {asked:,}" if result.n < asked else "")
     rows = []
@@ -58,8 +64,9 @@ def scores(result: "SpanEvaluation") -> str:
         [f"{result.dataset} {result.split}, {counted} questions, by {result.rules}'s rules."],
         [table(["score", "value"], rows, numeric=["value"])],
         [table(headings, parts, numeric=headings[1:])] if parts else [],
-        [*result.warnings, *provenance(result.dataset, result.split, result.provenance)],
-        [f"Signature: {result.signature}"],
+        [*result.warnings, *provenance(result.dataset, result.split, result.provenance), *more],
+        [f"Run: {run}" for run in [getattr(result, "run", None)] if run]
+        + [f"Signature: {result.signature}"],
     )
 
 

@@ -40,7 +40,7 @@ def compare(
     run_job("compare", study_wording.comparison, locals())
 
 
-@training_options(without=("init", "folds", "fold"))
+@training_options(without=("init", "folds", "fold", "history", "overlap", "rules"))
 def study(
     dataset: Annotated[
         list[str] | None, typer.Argument(help=f"{DATASET_HELP} Try `sample`.")

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from ..comparing.choice_predictions import ChoiceEvaluation
     from ..conversion.listing import Listing
     from ..conversion.results import Conversion
-    from ..runs.record import Evaluation
+    from ..readers.results import SpanTraining
+    from ..runs.evaluations import Evaluation
     from ..spans.scoring import SpanEvaluation
     from ..training.predict import Predictions
     from ..training.results import Accuracy, Training
@@ -99,10 +100,12 @@ def accuracy(result: "Accuracy", more: Sequence[str] = ()) -> str:
     )
 
 
-def training(result: "Training") -> str:
+def training(result: "Training | SpanTraining") -> str:
     more = [f"Trained on {result.train_questions:,} questions in {result.train_seconds:,.0f} s."]
     more += [f"The model is that of epoch {result.kept_epoch}."] * bool(result.kept_epoch)
     more += [f"Out-of-fold predictions: {result.out_of_fold}"] * bool(result.out_of_fold)
+    if hasattr(result, "totals"):
+        return span_wording.scores(cast("SpanTraining", result), more)
     return accuracy(result, more)
 
 
@@ -112,7 +115,9 @@ def predictions(result: "Predictions") -> str:
         f"Wrote {result.n:,} answers to {result.dataset} {result.split}, from {source}:",
         str(result.path),
     ]
-    if result.scores:
+    if "f1" in result.scores:
+        lines.append(f"{span_wording.headline(result.scores)}.")
+    elif result.scores:
         lines.append(f"Accuracy {result.scores['accuracy']:.2f}. {_measures(result.scores)}")
     lines += [*result.warnings, *provenance(result.dataset, result.split, result.provenance)]
     return paragraphs([*lines, f"Signature: {result.signature}"])

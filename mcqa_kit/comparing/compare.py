@@ -6,9 +6,12 @@ from pathlib import Path
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
 from ..places import PathLike, runs_folder
-from ..runs.folder import find_run, is_run, read_evaluations, read_run, runs_under
-from ..runs.record import Evaluation, Run
+from ..runs.evaluations import Evaluated
+from ..runs.folder import find_run, is_run, read_run, runs_under
+from ..runs.record import Run
 from ..tables.reading import Table
+from ..training.options import TrainOptions
+from ..training.selection import draw
 from .comparison import Comparison, compared
 from .systems import System
 
@@ -43,7 +46,7 @@ def compare(
         table = _table(
             list(runs.values()), [p for side in sides for p in side], dataset, split, workdir
         )
-    evaluations = _evaluations(runs, table if dataset or split else None, dataset, workdir)
+    evaluations = _evaluations(runs, table if dataset or split else None)
     used = {each.data.key: each for each in evaluations.values()}
     prints = {key[0] for key in used} | ({table.info.fingerprint} if table else set())
     if len(used) > 1 or len(prints) > 1:
@@ -99,9 +102,7 @@ def _table(
     return tables_of(dataset, workdir).table_for_predictions(split, paths)
 
 
-def _evaluations(
-    runs: dict[Path, Run], table: Table | None, dataset: PathLike | None, workdir: PathLike | None
-) -> dict[Path, Evaluation]:
+def _evaluations(runs: dict[Path, Run], table: Table | None) -> dict[Path, Evaluated]:
     """Those that ended the runs or, if those differ or are of another table, ones of all of it."""
     if table is None:
         if any(len(run.validation) > 1 for run in runs.values()):
@@ -111,11 +112,6 @@ def _evaluations(
     own = {p: e for p, run in runs.items() for e in run.validation if e.data.key[0] == wanted}
     if len(own) == len(runs) and len({each.data.key for each in own.values()}) <= 1:
         return own
-    found = {}
-    for path in runs:
-        if not any(each.data.key == (wanted, "") for each in read_evaluations(path)):
-            from ..training.evaluate import evaluate_run
+    from ..training.evaluate import evaluation_on
 
-            evaluate_run(path, dataset or table.path, table.info.split, None, workdir)
-        found[path] = next(e for e in read_evaluations(path) if e.data.key == (wanted, ""))
-    return found
+    return {path: evaluation_on(path, draw(table, TrainOptions(), held=True)) for path in runs}

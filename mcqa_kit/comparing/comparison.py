@@ -82,4 +82,8 @@ def _joined(side: System) -> str:
     if not side.settings:
         return " + ".join(side.signatures)
     marks = side.signatures[0].split("|")
-    return "|".join(f"seed:{side.settings['seed']}" if m.startswith("seed:") else m for m in marks)
+    shared = ("seed", "init") if len(side.signatures) > 1 else ()
+    return "|".join(
+        f"{name}:{side.settings[name]}" if (name := mark.partition(":")[0]) in shared else mark
+        for mark in marks
+    )

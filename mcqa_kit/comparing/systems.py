@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import UsageError
+from ..runs.evaluations import Evaluated
 from ..runs.folder import read_scores
-from ..runs.record import Evaluation, Run
+from ..runs.record import Run
 from ..spans.scoring import evaluate_predictions
 from ..stats.paired import Scores
 from ..tables.reading import Table
@@ -32,7 +33,7 @@ class System:
         return np.array([[each[key] for key in ids] for each in self.values], float)
 
     @classmethod
-    def of_runs(cls, runs: Sequence[tuple[Run, Evaluation]]) -> Self:
+    def of_runs(cls, runs: Sequence[tuple[Run, Evaluated]]) -> Self:
         settings = [_settings(run, evaluation) for run, evaluation in runs]
         first, seeds = runs[0][1].run, [each.pop("seed") for each in settings]
         for (_, evaluation), own in zip(runs, settings, strict=True):
@@ -45,7 +46,7 @@ class System:
             raise UsageError(f"Two runs beside {first} have the same seed. Leave one out.")
         scored = [read_scores(evaluation) for _, evaluation in runs]
         return cls(
-            [{r["id"]: 100.0 * (r["prediction"] == r["label"]) for r in rows} for rows in scored],
+            [{row["id"]: runs[0][1].score_of(row) for row in rows} for rows in scored],
             {row["id"]: row["group_id"] for row in scored[0]},
             settings[0] | {"seed": ",".join(map(str, sorted(seeds)))},
             [evaluation.signature for _, evaluation in runs],
@@ -83,13 +84,17 @@ def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, list[Any]]:
     return {name: [a.get(name), b.get(name)] for name in a | b if a.get(name) != b.get(name)}
 
 
-def _settings(run: Run, evaluation: Evaluation) -> dict[str, Any]:
+def _settings(run: Run, evaluation: Evaluated) -> dict[str, Any]:
     setup = run.setup
+    # Each seed may have started from its own seed of one earlier system.
+    started = f"{setup.settings.get('init', '').rpartition('@')[0]}~{setup.lineage}"
     return {
         "method": setup.method,
         "train": "+".join(each.signature for each in setup.train),
         **setup.settings,
+        **({"init": started} if setup.lineage else {}),
         **setup.method_settings,
+        **evaluation.protocol,
         "evaluated_on": evaluation.data.signature,
         "evaluated_in": evaluation.precision,
     }

@@ -13,7 +13,7 @@ from ..layouts import LAYOUTS
 from ..layouts.layout import Layout, meta_of, restored
 from ..places import is_folder
 from ..spans.dialogs import Dialog, dialogs_of, in_random_order, layout_of, with_history
-from ..spans.predictions import read_predictions
+from ..spans.predictions import read_predictions, written_predictions
 from ..spans.references import MOVED, written_type
 from ..tables.reading import Table
 from ..tables.schema import Row
@@ -178,17 +178,9 @@ def export_predictions(
     if layout is None:
         raise UsageError(f"{table.path} does not tell its layout. Name one with --to.")
     matched = read_predictions(file, table)
-    dialogs = [
-        {
-            key: matched.by_id[row["id"]]
-            for row, key in zip(dialog, layout.keys(dialog, gold == layout.name), strict=True)
-            if row["id"] in matched.by_id
-        }
-        for dialog in dialogs_of(table.rows)
-    ]
     name = f"{file.stem}-{info.dataset}-{info.split}-{layout.name}{layout.prediction_suffix}"
     path = (out or folder) / name if out is None or is_folder(out) else out
-    content = layout.write_predictions([dialog for dialog in dialogs if dialog], gold)
+    content = written_predictions(table, matched.by_id, layout)
     write_output(path, content, overwrite=overwrite or not out)
     notes = matched.notes
     if layout.name == "squad2" and gold == "quac":

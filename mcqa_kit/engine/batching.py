@@ -1,15 +1,16 @@
-"""The two ways to hand sequences to one of transformers' classifiers: packed, or padded."""
+"""The two ways to hand sequences to one of transformers' models: packed, or padded."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..models.hardware import Hardware
 from . import attention
-from .encoding import Tokens
 from .packing import Packing
+from .template import Tokens
 
 _LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
 
@@ -31,6 +32,14 @@ class Padded:
         config = model.config
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
 
+    def pool(self) -> None:
+        """From here on, only one state of each sequence is needed."""
+
+    def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
+        """Where each sequence starts among a pass's flattened states."""
+        width = max(sequence.shape[1] for sequence in sequences)
+        return np.arange(0, len(sequences) * width, width)
+
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
         config, width = self.model.config, max(sequence.shape[1] for sequence in sequences)
         batch = np.zeros((3, len(sequences), width), np.int64)
@@ -40,7 +49,7 @@ class Padded:
         for number, sequence in enumerate(sequences):
             length = sequence.shape[1]
             filled = slice(length) if from_left else slice(width - length, width)
-            batch[:2, number, filled] = sequence
+            batch[:2, number, filled] = sequence[:2]
             batch[2, number, filled] = 1
         ids, types, mask = self.hardware.put(batch)
         typed = {"token_type_ids": types} if self.typed and batch[1].any() else {}
@@ -48,8 +57,7 @@ class Padded:
 
 
 class Packed(Padded):
-    """The model sees one long row. A hook near its end turns that into one state for each
-    sequence, shaped [sequences, 1, width], which the stock head takes as it takes any batch."""
+    """The model sees one long row."""
 
     packs = True
     packing: Packing
@@ -70,6 +78,15 @@ class Packed(Padded):
             for layer in base.layers:
                 sliding = layer.attention_type == "sliding_attention"
                 layer.attn.reach = config.local_attention // 2 if sliding else None
+        elif config.model_type != "distilbert":
+            for layer in base.encoder.layer:
+                layer.attention.self.register_forward_pre_hook(self._cast_once)
+
+    def pool(self) -> None:
+        """A hook near the model's end turns the row into states shaped [sequences, 1, width],
+        which the stock head takes as it takes any batch."""
+        base, config = self.model.base_model, self.model.config
+        if config.model_type == "modernbert":
             base.final_norm.register_forward_hook(self._pooled)
             return
         # The head reads each sequence's first token, so the last layer computes no other.
@@ -79,10 +96,11 @@ class Packed(Padded):
         else:
             last = base.encoder.layer[-1]
             attending, following = last.attention.self, last.attention.output
-            for layer in base.encoder.layer:
-                layer.attention.self.register_forward_pre_hook(self._cast_once)
         attending.only_firsts = True
         following.register_forward_pre_hook(self._firsts)
+
+    def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
+        return np.cumsum([0, *(sequence.shape[1] for sequence in sequences[:-1])])
 
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
         config = self.model.config

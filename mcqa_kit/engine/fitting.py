@@ -13,8 +13,8 @@ import torch
 from ..errors import ModelError
 from ..progress import Advance, tracking
 from .checkpoints import Checkpoints
-from .classifier import Classifier
-from .methods import Example, Method, Step
+from .network import Network
+from .objective import Example, Objective, Step
 from .processes import Processes
 from .stepping import Stepper
 from .vocabulary import UsedRows, used_rows_only
@@ -42,8 +42,8 @@ class History:
 
 @dataclass
 class Fitting:
-    classifier: Classifier
-    method: Method
+    network: Network
+    method: Objective
     questions: Sequence[Example]
     processes: Processes
     validate: Callable[[], float] | None = None
@@ -51,14 +51,14 @@ class Fitting:
     report: Report = lambda step, values: None
 
     def run(self, title: str) -> History:
-        options, model = self.method.options, self.classifier.model
+        options, model = self.method.options, self.network.model
         self._per_epoch = math.ceil(len(self.questions) / options.batch_size)
         self._total = options.epochs * self._per_epoch
         self._unread: list[torch.Tensor] = []
         sequences = (s for question in self.questions for s in question.sequences)
         with used_rows_only(model, sequences) as rows:
             self._rows: UsedRows | None = rows
-            self._stepper = Stepper(self.classifier, self.method, self.processes)
+            self._stepper = Stepper(self.network, self.method, self.processes)
             history = self._resume()
             with tracking(title, self._total - len(history.losses), "steps") as advance:
                 for epoch in range(
@@ -88,7 +88,7 @@ class Fitting:
         history, seed, saving = self._history, self.method.options.seed, self.checkpoints
         done = len(history.losses)
         steps = self._steps(epoch)[done - epoch * self._per_epoch :]
-        self.classifier.model.train()
+        self.network.learner.train()
         self._since = time.perf_counter()
         # Other processes would be left waiting for this one, so those stop at once.
         with saving.catching_signals() if saving and self.processes.count == 1 else nullcontext():
@@ -99,11 +99,7 @@ class Fitting:
                 self._unread.append(self._stepper.take(step, self._rate(number), drawn))
                 history.questions += questions
                 due = saving is not None and self.processes.leads and saving.is_due(number)
-                if (
-                    due
-                    or self.classifier.hardware.device.type == "cpu"
-                    or number % _STEPS_UNREAD == 0
-                ):
+                if due or self.network.hardware.device.type == "cpu" or number % _STEPS_UNREAD == 0:
                     self._read_losses()
                 if saving and due:
                     state = {"history": asdict(history), "best": self._best}
@@ -171,7 +167,7 @@ class Fitting:
             self._rows.decay = math.prod(1 - self._rate(step) * decay for step in steps)
 
     def _diverged(self, step: int) -> ModelError:
-        half = self.classifier.hardware.precision != "float32"
+        half = self.network.hardware.precision != "float32"
         cure = (
             "The model's own weights may be damaged: get it again"
             if step == 1

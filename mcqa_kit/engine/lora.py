@@ -4,19 +4,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .classifier import Classifier
+from .network import Network
 
 
 @contextmanager
-def adapters(classifier: Classifier, rank: int | None) -> Iterator[None]:
+def adapters(network: Network, rank: int | None) -> Iterator[None]:
     """In the block, only the adapters, the head and the weights that started at random train."""
     if rank is None:
         yield
         return
     from peft import LoraConfig, get_peft_model
 
-    model = classifier.model
-    new = [weight for name, weight in model.named_parameters() if name in classifier.new_weights]
+    model = network.model
+    new = [weight for name, weight in model.named_parameters() if name in network.new_weights]
     config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
     with warnings.catch_warnings():
         # peft sets this itself for GPT-2's transposed layers, and says so.

@@ -2,9 +2,8 @@
 
 import itertools
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,32 +11,14 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from ..models.hardware import Hardware
-from ..training.options import TrainOptions
-from .encoding import Tokens
+from .objective import Example, Objective, Step
 
 
-class Example(NamedTuple):
-    """The sequences that one term of the loss needs, and that term's right class."""
-
-    sequences: Sequence[Tokens]
-    target: int
-
-
-Step = list[Example]
-
-
-class Method(ABC):
+class Method(Objective):
     labels: tuple[str, ...]
-
-    def __init__(self, options: TrainOptions) -> None:
-        self.options = options
 
     @abstractmethod
     def starting_bias(self, questions: Sequence[Example]) -> list[float]: ...
-
-    @abstractmethod
-    def steps(self, batches: list[Step], generator: torch.Generator) -> list[Step]:
-        """An epoch's steps, from its batches of questions."""
 
     @abstractmethod
     def class_logits(self, logits: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:

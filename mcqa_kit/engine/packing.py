@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..models.hardware import Hardware
-from .encoding import Tokens
+from .template import Tokens
 
 # Each new shape costs the matrix libraries a compilation or a search, so sizes are rounded up.
 # A CPU's softmax is also several times slower on widths that do not fill its vectors.
@@ -66,7 +66,7 @@ class Packing:
         self.size = _rounded(used, _ROW_MULTIPLE)
         row = np.zeros((4, self.size), np.int64)
         row[0], row[3] = padding, len(lengths)
-        row[:2, :used] = np.concatenate(sequences, axis=1)
+        row[:2, :used] = np.concatenate(sequences, axis=1)[:2]
         row[2, :used] = np.arange(used) - np.repeat(starts, lengths)
         row[3, :used] = np.repeat(np.arange(len(lengths)), lengths)
         #: Each is shaped [1, size]. The filler at the end has a sequence number of its own.

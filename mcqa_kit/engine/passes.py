@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from .encoding import Tokens
+from .template import Tokens
 
 # A CPU is at its fastest on passes that stay in its caches, and a GPU needs large ones. Padded
 # passes are smaller, so that their sequences are nearer in length.

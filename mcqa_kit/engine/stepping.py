@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from ..errors import ModelError
-from .classifier import Classifier
-from .methods import Method, Step
+from .network import Network
+from .objective import Objective, Step
 from .passes import passes
 from .processes import Processes
 
@@ -17,9 +17,9 @@ _LARGEST_GRADIENT = 1.0
 
 
 class Stepper:
-    def __init__(self, classifier: Classifier, method: Method, processes: Processes) -> None:
-        self._classifier, self._method, self._processes = classifier, method, processes
-        self.weights = {n: w for n, w in classifier.model.named_parameters() if w.requires_grad}
+    def __init__(self, network: Network, method: Objective, processes: Processes) -> None:
+        self._network, self._method, self._processes = network, method, processes
+        self.weights = {n: w for n, w in network.learner.named_parameters() if w.requires_grad}
         weights, decay = list(self.weights.values()), method.options.weight_decay
         self._optimizer = torch.optim.AdamW(
             [
@@ -28,7 +28,7 @@ class Stepper:
             ],
             fused=True,
         )
-        hardware = classifier.hardware
+        hardware = network.hardware
         self._scaler = torch.GradScaler(
             hardware.device.type, enabled=hardware.precision == "float16"
         )
@@ -53,7 +53,7 @@ class Stepper:
         by_size = sorted(step, key=lambda example: sum(s.shape[1] for s in example.sequences))
         own = list(self._processes.share(by_size))
         while True:
-            self._classifier.hardware.seed(seed)
+            self._network.hardware.seed(seed)
             try:
                 return self._backward(own, len(step))
             except torch.OutOfMemoryError:
@@ -63,14 +63,14 @@ class Stepper:
             self._use_less_memory(own)
 
     def _backward(self, examples: Step, count: int) -> torch.Tensor:
-        classifier, hardware = self._classifier, self._classifier.hardware
+        network, hardware = self._network, self._network.hardware
         total = torch.zeros((), device=hardware.device)
         groups = [example.sequences for example in examples]
         # One autocast around all passes casts each weight once.
         with hardware.autocast():
-            for numbers in passes(groups, classifier.budget, classifier.packs):
+            for numbers in passes(groups, network.budget, network.packs):
                 taken = [examples[number] for number in numbers]
-                logits = classifier.logits([s for example in taken for s in example.sequences])
+                logits = network.logits([s for example in taken for s in example.sequences])
                 with hardware.autocast(enabled=False):
                     loss = self._method.summed_loss(logits, taken, hardware) / count
                     torch.autograd.backward(self._scaler.scale(loss))
@@ -78,10 +78,10 @@ class Stepper:
         return total
 
     def _use_less_memory(self, examples: Step) -> None:
-        classifier = self._classifier
-        if classifier.halve_budget([example.sequences for example in examples]):
+        network = self._network
+        if network.halve_budget([example.sequences for example in examples]):
             return
-        if not classifier.recompute():
+        if not network.recompute():
             raise ModelError(
                 "The device ran out of memory on a single question. Lower --max-length, give "
                 "--lora 16, or choose a smaller model."
@@ -93,14 +93,14 @@ class Stepper:
             "weights": {name: weight.detach() for name, weight in self.weights.items()},
             "optimizer": self._optimizer.state_dict(),
             "scaler": self._scaler.state_dict(),
-            "budget": self._classifier.budget,
+            "budget": self._network.budget,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.set_weights(state["weights"])
         self._optimizer.load_state_dict(state["optimizer"])
         self._scaler.load_state_dict(state["scaler"])
-        self._classifier.budget = state["budget"]
+        self._network.budget = state["budget"]
 
     def set_weights(self, values: dict[str, torch.Tensor]) -> None:
         with torch.no_grad():

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn.functional import embedding
 
-from .encoding import Tokens
+from .template import Tokens
 
 
 class UsedRows(torch.nn.Module):

@@ -1,18 +1,14 @@
 """TEAM - Score, from two runs that differ in their method and in nothing else."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..draws import digest
-from ..errors import DataError
-from ..places import PathLike, runs_folder
+from ..places import PathLike
 from ..tables.info import TableInfo
-from .folder import read_evaluations, read_run, runs_under
-from .record import Evaluation, Run
-
-log = logging.getLogger(__name__)
+from .evaluations import Evaluation
+from .folder import readable_runs
+from .record import Run
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,8 @@ def newest_delta(table: TableInfo, workdir: PathLike | None) -> Delta | None:
     """Of the pairs that were trained on this dataset and evaluated on this table: those with the
     most rows, then those with TEAM's usual options, then the newest."""
     alike: dict[str, dict[str, tuple[Run, Evaluation]]] = defaultdict(dict)
-    for run, evaluation in sorted(_evaluations(workdir), key=lambda found: found[0].finished):
+    found = [(run, each) for run, evaluations in readable_runs(workdir) for each in evaluations]
+    for run, evaluation in sorted(found, key=lambda each: each[0].finished):
         setup, scored = run.setup, evaluation.data.table
         if scored.fingerprint == table.fingerprint and (
             [each.table.dataset for each in setup.train] == [scored.dataset]
@@ -56,12 +53,3 @@ def newest_delta(table: TableInfo, workdir: PathLike | None) -> Delta | None:
         pairs, key=lambda p: (p[0][1].n, not p[1][1].variant, max(run.finished for run, _ in p))
     )
     return Delta(score[1], team[1], len(pairs) - 1)
-
-
-def _evaluations(workdir: PathLike | None) -> Iterator[tuple[Run, Evaluation]]:
-    for folder in runs_under(runs_folder(workdir)):
-        try:
-            run = read_run(folder)
-            yield from [(run, evaluation) for evaluation in read_evaluations(folder)]
-        except DataError as error:
-            log.warning(f"A run is left out. {error}")

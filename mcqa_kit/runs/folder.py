@@ -1,5 +1,6 @@
 """Reads and writes the files of a run folder."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,11 @@ from ..errors import DataError, UsageError
 from ..places import PathLike, as_path, runs_folder
 from ..tables.info import METADATA_KEY
 from ..tables.schema import Row
-from .record import FORMAT, Evaluation, Run
+from .evaluations import EVALUATIONS, Evaluated
+from .record import FORMAT, Run, Selection
 from .unfinished import has_checkpoints
+
+log = logging.getLogger(__name__)
 
 RECORD = "run.json"
 MODEL = "model"
@@ -27,6 +31,10 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 class _Version(msgspec.Struct):
     format: int
+
+
+class _Scored(msgspec.Struct):
+    data: Selection
 
 
 def is_run(folder: Path) -> bool:
@@ -87,15 +95,23 @@ def read_run(folder: Path) -> Run:
                 "Upgrade mcqa-kit."
             )
         run = msgspec.json.decode(content, type=Run, dec_hook=_construct)
+        validation = [_evaluation(each, folder) for each in run.validation]
     except (OSError, msgspec.DecodeError) as error:
         raise _damaged(folder / RECORD, error) from error
-    return msgspec.structs.replace(
-        run, validation=[_moved(each, folder) for each in run.validation]
-    )
+    return msgspec.structs.replace(run, validation=validation)
+
+
+def readable_runs(workdir: PathLike | None) -> Iterator[tuple[Run, list[Any]]]:
+    """The work folder's runs, each with all its evaluations."""
+    for folder in runs_under(runs_folder(workdir)):
+        try:
+            yield read_run(folder), list(read_evaluations(folder))
+        except DataError as error:
+            log.warning(f"A run is left out. {error}")
 
 
 def text_hash(row: Row) -> str:
-    return digest(row["context"], row["question"], sorted(set(row["choices"])))
+    return digest(row["context"], row["question"], sorted(set(row.get("choices", ()))))
 
 
 def read_trained_on(folder: Path) -> dict[str, list[str]]:
@@ -107,13 +123,13 @@ def read_trained_on(folder: Path) -> dict[str, list[str]]:
         raise _damaged(folder / _SEEN, error) from error
 
 
-def _scores_path(folder: Path, evaluation: Evaluation) -> Path:
+def _scores_path(folder: Path, evaluation: Evaluated) -> Path:
     table = evaluation.data.table
-    key = digest(evaluation.data.key, evaluation.precision)[:8]
+    key = digest(evaluation.data.key, evaluation.precision, *evaluation.protocol.values())[:8]
     return folder / _SCORES / f"{table.dataset}-{table.split}-{key}.parquet"
 
 
-def read_scores(evaluation: Evaluation) -> list[Row]:
+def read_scores(evaluation: Evaluated) -> list[Row]:
     path = _scores_path(evaluation.run, evaluation)
     try:
         with pq.ParquetFile(path) as file:
@@ -122,7 +138,7 @@ def read_scores(evaluation: Evaluation) -> list[Row]:
         raise _damaged(path, error) from error
 
 
-def write_scores(folder: Path, evaluation: Evaluation, rows: list[Row]) -> Path:
+def write_scores(folder: Path, evaluation: Evaluated, rows: list[Row]) -> Path:
     path = _scores_path(folder, evaluation)
     scores = pa.Table.from_pylist(rows, metadata={METADATA_KEY: _encode(evaluation)})
     with new_file(path) as draft, draft.open("wb") as file:
@@ -130,22 +146,24 @@ def write_scores(folder: Path, evaluation: Evaluation, rows: list[Row]) -> Path:
     return path
 
 
-def read_evaluations(folder: Path) -> Iterator[Evaluation]:
+def read_evaluations(folder: Path) -> Iterator[Evaluated]:
     for path in sorted((folder / _SCORES).glob("*.parquet")):
         try:
             stated = (pq.read_metadata(path).metadata or {})[METADATA_KEY.encode()]
-            evaluation = msgspec.json.decode(stated, type=Evaluation, dec_hook=_construct)
+            evaluation = _evaluation(msgspec.json.decode(stated), folder)
         except (OSError, KeyError, pa.ArrowException, msgspec.DecodeError) as error:
             raise _damaged(path, error) from error
-        yield _moved(evaluation, folder)
+        yield evaluation
 
 
 def _construct(kind: type, value: Any) -> Any:
     return kind(value)
 
 
-def _moved(evaluation: Evaluation, folder: Path) -> Evaluation:
-    return msgspec.structs.replace(evaluation, run=folder)
+def _evaluation(stated: Any, folder: Path) -> Evaluated:
+    """The folder may have been moved since."""
+    kind = EVALUATIONS[msgspec.convert(stated, _Scored).data.table.kind]
+    return msgspec.structs.replace(msgspec.convert(stated, kind, dec_hook=_construct), run=folder)
 
 
 def _damaged(path: Path, error: Exception) -> DataError:

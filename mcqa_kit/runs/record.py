@@ -1,12 +1,11 @@
-"""What a run folder says about its run and its evaluations."""
+"""What a run folder says about its run."""
 
-import math
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ..tables.info import TableInfo
+from ..training.options import kind_for
 
 FORMAT = 1
 
@@ -46,6 +45,12 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     #: The fingerprints of the tables on which this model, or one that it started from, was picked.
     picked_on: list[str]
     versions: dict[str, str]
+    #: Equal for runs that started from runs that differ in nothing but their seed.
+    lineage: str = ""
+
+    @property
+    def kind(self) -> str:
+        return kind_for(self.method)
 
     @property
     def paired_settings(self) -> dict[str, Any]:
@@ -66,68 +71,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     def signature(self) -> str:
         settings = self.settings | self.method_settings
         marks = [f"{name}:{value}" for name, value in settings.items()]
-        learnt = "+".join(each.signature for each in self.train)
+        learnt = "+".join(each.signature for each in self.train) or "as-published"
         return "|".join([f"method:{self.method}", f"train:{learnt}", *marks])
-
-
-class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
-    run: Path
-    method: str
-    #: The method's options that differ from the usual ones, as they are typed.
-    variant: str
-    train: list[Selection]
-    data: Selection
-    n: int
-    accuracy: float
-    map_at_3: float
-    mrr: float
-    #: The expected calibration error, over ten bands of confidence.
-    calibration_error: float
-    #: The accuracy of guessing among each row's different texts.
-    chance: float
-    #: The model gives a question's choices all but equal scores.
-    collapsed: bool
-    #: The model is the epoch that scored best on this same table.
-    picked_here: bool
-    #: The rows whose text had to be cut to fit the model.
-    cut_rows: int
-    #: The rows whose context, question and choices are also those of a row that was trained on.
-    seen_rows: int
-    precision: str
-    seconds: float
-    signature: str
-
-    @property
-    def near_chance(self) -> bool:
-        """Not above chance at the 5% level, by the normal approximation."""
-        return self.accuracy <= self.chance + 1.645 * math.sqrt(
-            self.chance * (100 - self.chance) / self.n
-        )
-
-    @property
-    def warnings(self) -> list[str]:
-        learnt = " and ".join(
-            f"{each.rows:,} rows of {each.table.dataset} {each.table.split} "
-            f"({each.table.provenance})"
-            for each in self.train
-        )
-        unusual = any(
-            each.table.provenance in ("unofficial", "unverified")
-            or each.table.dataset != self.data.table.dataset
-            for each in self.train
-        )
-        found = {
-            f"It was trained with {self.variant}.": self.variant,
-            f"It was trained on {learnt}.": unusual,
-            "The best epoch was picked on this split, which flatters its score.": self.picked_here,
-            "The model has collapsed: it scores all choices alike. Try a lower --lr or another "
-            "--seed.": self.collapsed,
-            f"The accuracy is not clearly above chance ({self.chance:.1f}).": self.near_chance
-            and not self.collapsed,
-            f"{self.seen_rows:,} of the {self.n:,} rows were also trained on.": self.seen_rows,
-            f"{self.cut_rows:,} of the {self.n:,} rows were cut to fit the model.": self.cut_rows,
-        }
-        return [sentence for sentence, applies in found.items() if applies]
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -148,5 +93,5 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     #: The validation score after each epoch, and the epoch whose model was kept, from 1.
     epoch_scores: list[float]
     kept_epoch: int
-    #: The evaluations that ended the run, one for each dataset.
-    validation: list[Evaluation]
+    #: What ended the run, for each dataset: an Evaluation, or a Reading if it is of spans.
+    validation: list[Any]

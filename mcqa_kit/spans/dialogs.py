@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from ..draws import digest, shuffled
+from ..draws import shuffled
+from ..tables.sampling import sample_order
 from ..tables.schema import Row
 
 #: The rows of one dialog, in order.
@@ -63,8 +64,7 @@ def with_history(dialog: Dialog, turns: int) -> Dialog:
 
 def sample_dialogs(dialogs: list[Dialog], size: int, seed: int) -> list[Dialog]:
     """`size` of the dialogs, in their order. A smaller sample is part of every larger one."""
-    keys = sorted((d[0]["dialog_id"] for d in dialogs), key=lambda k: digest("sample", seed, k))
-    kept = set(keys[:size])
+    kept = set(sample_order((dialog[0]["dialog_id"] for dialog in dialogs), seed)[:size])
     return [dialog for dialog in dialogs if dialog[0]["dialog_id"] in kept]
 
 

@@ -1,4 +1,4 @@
-"""Reads predictions in any of the three formats, and finds the turn that each belongs to."""
+"""Reads and writes predictions in any of the three formats, by the turns of a table."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,6 +111,19 @@ def read_predictions(path: Path, table: Table) -> Matched:
             f"{next(reversed(ids))!r}. Check --dataset and --split."
         )
     return Matched(by_id, len(table.rows) - len(by_id), unknown)
+
+
+def written_predictions(table: Table, by_id: dict[str, Prediction], layout: Layout) -> bytes:
+    gold = layout_of(table.rows) or ""
+    dialogs = [
+        {
+            key: by_id[row["id"]]
+            for row, key in zip(dialog, layout.keys(dialog, gold == layout.name), strict=True)
+            if row["id"] in by_id
+        }
+        for dialog in dialogs_of(table.rows)
+    ]
+    return layout.write_predictions([dialog for dialog in dialogs if dialog], gold)
 
 
 def _row_ids(dialogs: list[Dialog], layout: Layout, source: str | None) -> dict[Any, str]:

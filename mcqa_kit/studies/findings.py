@@ -68,7 +68,7 @@ class Result:
 
     @property
     def chance(self) -> float:
-        return self.score_runs[0].validation[0].chance
+        return float(self.score_runs[0].validation[0].chance)
 
     @property
     def seeds(self) -> int:
@@ -196,7 +196,7 @@ def _pairs(runs: Sequence[Run]) -> list[tuple[list[Run], list[Run]]]:
     alike: dict[str, dict[str, dict[int, Run]]] = defaultdict(lambda: defaultdict(dict))
     for run in sorted(runs, key=lambda run: run.finished):
         setup = run.setup
-        if len(setup.train) == 1 and not setup.options["folds"]:
+        if setup.kind == "choice" and len(setup.train) == 1 and not setup.options["folds"]:
             key = digest(
                 setup.paired_settings | {"seed": None}, setup.train[0].key, setup.validation[0].key
             )

@@ -31,9 +31,11 @@ class Job:
 
     def __str__(self) -> str:
         setup, options = self.plan.setup, self.plan.options
+        start = f"from {self.plan.init.name}" if self.plan.init else f"with {options.model}"
+        start += f", history {setup.method_settings['history']}" if setup.kind == "span" else ""
         return (
-            f"{METHOD_NAMES[setup.method]} on {setup.train[0].table.dataset} with "
-            f"{options.model}, seed {options.seed}, lr {options.lr:g}"
+            f"{METHOD_NAMES[setup.method]} on {setup.train[0].table.dataset} {start}, "
+            f"seed {options.seed}, lr {options.lr:g}"
         )
 
     @property
@@ -42,9 +44,9 @@ class Job:
         if is_run(self.folder):
             return 0
         characters = sum(
-            len(row["choices"]) * (len(row["context"]) + len(row["question"]))
-            + sum(map(len, row["choices"]))
+            len(row["context"]) + len(row["question"]) + len(choice)
             for row in self.plan.train[0].rows
+            for choice in row.get("choices", [""])
         )
         return max(self.plan.options.epochs * characters // _CHARACTERS_IN_A_THOUSAND_TOKENS, 1)
 
@@ -79,5 +81,5 @@ def _attempt(job: Job, advance: Advance) -> None:
         log.warning(f"{job} is passed over. {job.fault}")
     else:
         if work:
-            log.info(f"{job}: {job.run.validation[0].accuracy:.1f}")
+            log.info(f"{job}: {job.run.validation[0].score:.1f}")
     reached(1)

@@ -18,7 +18,7 @@ from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters, find_converter
 from ..progress import tracking
 from ..training.given_options import checked_options, with_file
-from ..training.options import METHOD_NAMES, PAPER_MODELS, TrainOptions
+from ..training.options import CHOICE_METHODS, PAPER_MODELS, TrainOptions
 from ..training.plan import make_plan
 from .findings import Findings, gather
 from .schedule import Job, work_through
@@ -68,7 +68,7 @@ def study(
     models = stated.pop("model", PAPER_MODELS if paper else TrainOptions.model)
     chosen = find_metrics(stated.pop("metrics", METRICS))
     embedder = stated.pop("embedding_model", EMBEDDING_MODEL)
-    variants = [checked_options(stated | {"model": model}) for model in one_or_more(models)]
+    variants = [checked_options(stated | {"model": model}, "team") for model in one_or_more(models)]
     first = variants[0]
     if first.folds or first.init or not isinstance(count, int) or count < 1:
         raise UsageError("A study takes --seeds of 1 or more, and neither --folds nor --init.")
@@ -82,7 +82,7 @@ def study(
     # Every table is made and every plan checked before the first long job.
     arms = [
         _arm(method, tables, variant, count, workdir)
-        for tables, variant, method in itertools.product(datasets, variants, METHOD_NAMES)
+        for tables, variant, method in itertools.product(datasets, variants, CHOICE_METHODS)
     ]
     plan = _described([each.name for each in datasets], variants, count)
     jobs = [job for arm in arms for job in (*arm.trials, *arm.runs)]
@@ -121,7 +121,7 @@ def _datasets(named: Any, paper: bool, workdir: PathLike | None) -> list[Tables]
 
 
 def _described(datasets: list[str], variants: list[TrainOptions], seeds: int) -> list[str]:
-    first, arms = variants[0], len(datasets) * len(variants) * len(METHOD_NAMES)
+    first, arms = variants[0], len(datasets) * len(variants) * len(CHOICE_METHODS)
     search = f", after {arms * len(first.rates)} that search the learning rate" * bool(first.rates)
     return [
         f"Plan: {arms * seeds} runs of Score and TEAM{search}.",
@@ -160,7 +160,7 @@ def _take_best_rate(arm: _Arm, workdir: PathLike | None) -> None:
         arm.runs = []
         return
     rate = -max(tried)[1]
-    log.info(f"{METHOD_NAMES[arm.method]} on {arm.tables.name} takes the learning rate {rate:g}.")
+    log.info(f"{CHOICE_METHODS[arm.method]} on {arm.tables.name} takes the learning rate {rate:g}.")
     arm.runs = [
         _job(arm.method, arm.tables, replace(job.plan.options, lr=rate), workdir)
         for job in arm.runs

@@ -1,15 +1,20 @@
 """Scores a run on a labelled split, and adds the rows' scores to its folder."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..conversion.resolve import tables_of
+from ..errors import UsageError
 from ..places import PathLike
-from ..runs.folder import find_run, read_run, read_trained_on, write_scores
+from ..readers.histories import Protocol
+from ..readers.published import is_published
+from ..readers.results import ReaderScores, reader_scores_of
+from ..runs.evaluations import Evaluated
+from ..runs.folder import find_run, read_evaluations, read_run, read_trained_on, write_scores
 from ..runs.record import Run
-from .assessment import assess
 from .given_options import checked_options
-from .model import load_run
+from .loading import load_run
 from .results import Accuracy, accuracy_of
 from .selection import Rows, draw
 
@@ -20,18 +25,64 @@ def evaluate_run(
     split: str | None,
     eval_limit: int | None,
     workdir: PathLike | None,
+    protocol: Protocol,
     **loading: Any,
-) -> Accuracy:
+) -> Accuracy | ReaderScores:
     folder = find_run(run, workdir)
+    if is_published(folder):
+        return _of_published(folder, dataset, split, eval_limit, workdir, protocol, loading)
     record = read_run(folder)
+    protocol.check(record.setup)
     named = [dataset] if dataset else record.setup.datasets
     parts = [_rows(record, each, split, eval_limit, workdir) for each in named]
-    trained_on, model = read_trained_on(folder), load_run(folder, **loading)
-    results = [assess(model, record.setup, data, set(trained_on["text"]), folder) for data in parts]
+    results = _assess(folder, parts, protocol, **loading)
+    if record.setup.kind == "span":
+        return reader_scores_of(folder, results)
+    return accuracy_of(folder, [evaluation for evaluation, _ in results])
+
+
+def evaluation_on(folder: Path, data: Rows, **loading: Any) -> Evaluated:
+    """The run's usual evaluation on these rows, which is made only if its folder has none."""
+    for each in read_evaluations(folder):
+        if each.data.key == data.selection.key and each.is_usual:
+            return each
+    data.table.of_kind(read_run(folder).setup.kind)
+    made: Evaluated = _assess(folder, [data], Protocol(), **loading)[0][0]
+    return made
+
+
+def _assess(folder: Path, parts: list[Rows], protocol: Protocol, **loading: Any) -> list[Any]:
+    """For each part, its evaluation and its rows' scores."""
+    trained_on, model = set(read_trained_on(folder)["text"]), load_run(folder, **loading)
+    how = {"protocol": protocol} if model.setup.kind == "span" else {}
+    results = [model.assess(data, trained_on, folder, **how) for data in parts]
     if model.processes.leads:
         for evaluation, scored in results:
             write_scores(folder, evaluation, scored)
-    return accuracy_of(folder, [evaluation for evaluation, _ in results])
+    return results
+
+
+def _of_published(
+    name: Path,
+    dataset: PathLike | None,
+    split: str | None,
+    limit: int | None,
+    workdir: PathLike | None,
+    protocol: Protocol,
+    loading: dict[str, Any],
+) -> ReaderScores:
+    table = tables_of(dataset, workdir).table_to_score(split) if dataset else None
+    if table is None or table.info.kind != "span":
+        raise no_run(name)
+    data = draw(table, checked_options({"eval_limit": limit}), held=True)
+    return reader_scores_of(name, [load_run(name, **loading).assess(data, set(), name, protocol)])
+
+
+def no_run(name: Path) -> UsageError:
+    return UsageError(
+        f"{name} is no finished run. Give the folder that `train` named or, if this is a "
+        "published question-answering model, a span dataset with --dataset."
+    )
 
 
 def _rows(
@@ -44,4 +95,4 @@ def _rows(
         split = validated[tables.spec].data.table.split
     else:
         options = replace(options, holdout=None, folds=None, fold=None)
-    return draw(tables.table_to_score(split), options, held=True)
+    return draw(tables.table_to_score(split).of_kind(run.setup.kind), options, held=True)

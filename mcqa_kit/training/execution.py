@@ -13,10 +13,9 @@ from safetensors import SafetensorError
 
 from ..atomic import new_folder
 from ..engine.checkpoints import Checkpoints
-from ..engine.classifier import Classifier
 from ..engine.fitting import Fitting, History, Report
 from ..engine.lora import adapters
-from ..engine.methods import METHODS, Example
+from ..engine.objective import Example
 from ..engine.processes import Processes
 from ..errors import UsageError
 from ..runs.folder import (
@@ -31,7 +30,7 @@ from ..runs.folder import (
 )
 from ..runs.record import Run
 from ..runs.unfinished import check_same, has_checkpoints, locked, unfinished, unfinished_folder
-from .assessment import assess
+from .loading import new_model
 from .loggers import reporting
 from .model import Model
 from .options import METHOD_NAMES
@@ -85,25 +84,16 @@ def execute(
 
 def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) -> Run:
     options, setup = plan.options, plan.setup
-    method = METHODS[setup.method](options)
-    classifier = Classifier(
-        plan.model, method.labels, plan.hardware, options.trust_remote_code, options.dropout
-    )
-    model, rows = Model(classifier, method), [row for each in plan.train for row in each.rows]
-    encoded = model.encoder.encode(rows)
-    if encoded.cut_rows:
-        log.warning(
-            f"{encoded.cut_rows:,} of {len(rows):,} training rows are cut to {model.limit} tokens, "
-            "the context first."
-        )
-    questions = [Example(s, row["label"]) for s, row in zip(encoded.questions, rows, strict=True)]
+    model = new_model(plan.model, setup, options, plan.hardware, options.trust_remote_code)
+    rows = [row for each in plan.train for row in each.rows]
+    questions, cut_rows = model.lessons(plan)
     history = _fit(plan, model, questions, folder, report)
     seen = {"id": [row["id"] for row in rows], "text": list(map(text_hash, rows))}
     if plan.init:
         seen = {name: each + seen[name] for name, each in read_trained_on(plan.init).items()}
-    results = [assess(model, setup, data, set(seen["text"]), folder) for data in plan.validation]
+    results = [model.assess(data, set(seen["text"]), folder) for data in plan.validation]
     if options.keep == "last":
-        history.scores.append(fmean(evaluation.accuracy for evaluation, _ in results))
+        history.scores.append(fmean(evaluation.score for evaluation, _ in results))
         report(len(history.losses), {"validation/score": history.scores[-1]})
     run = Run(
         setup=setup,
@@ -111,7 +101,7 @@ def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) 
         train_seconds=history.seconds,
         train_questions=history.questions,
         processes=model.processes.count,
-        cut_rows=encoded.cut_rows,
+        cut_rows=cut_rows,
         losses=history.losses,
         epoch_scores=history.scores,
         kept_epoch=history.kept_epoch,
@@ -120,7 +110,7 @@ def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) 
     if model.processes.leads:
         with new_folder(folder, replace=overwrite, inside=unfinished_folder(folder)) as draft:
             try:
-                classifier.save(draft / MODEL)
+                model.network.save(draft / MODEL)
             except SafetensorError as error:
                 raise OSError(str(error)) from error
             for evaluation, scored in results:
@@ -132,24 +122,17 @@ def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) 
 def _fit(
     plan: Plan, model: Model, questions: list[Example], folder: Path, report: Report
 ) -> History:
-    classifier, options, setup = model.classifier, plan.options, plan.setup
-    if plan.init is None or read_run(plan.init).setup.method != setup.method:
-        bias = model.method.starting_bias(questions)
-        if any(bias) and classifier.head.bias is None:
-            log.warning("This model's head has no bias, so TEAM starts as with --team-bias zero.")
-        classifier.renew_head(bias)
-    if options.gradient_checkpointing and not classifier.recompute():
+    network, options, setup = model.network, plan.options, plan.setup
+    if options.gradient_checkpointing and not network.recompute():
         raise UsageError(f"{plan.model} has no gradient checkpointing. Leave that option out.")
 
     def validate() -> float:
-        return fmean(
-            assess(model, setup, each, set(), folder)[0].accuracy for each in plan.validation
-        )
+        return fmean(model.assess(each, set(), folder)[0].score for each in plan.validation)
 
     # The test split is looked at once, at the end.
     on_test = any(each.table.split == "test" for each in setup.validation)
     fitting = Fitting(
-        classifier,
+        network,
         model.method,
         questions,
         model.processes,
@@ -157,8 +140,8 @@ def _fit(
         Checkpoints(unfinished_folder(folder), options),
         report,
     )
-    with adapters(classifier, options.lora):
-        classifier.tune_for_training(options.compile)
+    with adapters(network, options.lora):
+        network.tune_for_training(options.compile)
         return fitting.run(f"Training {METHOD_NAMES[setup.method]}")
 
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from ..atomic import new_file
 from ..models.hardware import is_leader
+from ..readers.results import SpanTraining, span_training_of
 from ..runs.folder import read_scores
 from ..runs.record import Run
 from .judging import measures
@@ -16,7 +17,7 @@ from .results import Training, accuracy_of
 OUT_OF_FOLD = "out_of_fold.parquet"
 
 
-def pooled(folder: Path, runs: list[Run]) -> Training:
+def pooled(folder: Path, runs: list[Run]) -> Training | SpanTraining:
     """The scores are over all rows together, and `parts` has each fold's."""
     held = [(fold, each) for fold, run in enumerate(runs, 1) for each in run.validation]
     rows = [
@@ -27,6 +28,8 @@ def pooled(folder: Path, runs: list[Run]) -> Training:
     if is_leader():
         with new_file(folder / OUT_OF_FOLD) as draft, draft.open("wb") as file:
             pq.write_table(pa.Table.from_pylist(rows), file)
+    if runs[0].setup.kind == "span":
+        return span_training_of(folder, runs, folder / OUT_OF_FOLD)
     names = [f"{each.data.table.dataset}, fold {fold}" for fold, each in held]
     result = accuracy_of(folder, [each for _, each in held], names)
     chance = sum(each.chance * each.n for _, each in held) / result.n

@@ -9,9 +9,10 @@ from typing import Any, get_type_hints
 import msgspec
 
 from ..errors import UsageError
+from ..layouts import layout_named
 from ..places import as_path
 from ..splits import split_named
-from .options import LORA_LR, PRESETS, TrainOptions, flag
+from .options import BIDAF_LR, CHOICE_METHODS, LORA_LR, PRESETS, TrainOptions, flag
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 _RIVALS = (("holdout", "eval_split"), ("folds", "holdout"), ("folds", "eval_split"))
@@ -24,10 +25,11 @@ def with_file(given: dict[str, Any], synonyms: dict[str, str] | None = None) -> 
     return {(synonyms or {}).get(name, name): value for name, value in filed.items()} | stated
 
 
-def checked_options(given: dict[str, Any]) -> TrainOptions:
+def checked_options(given: dict[str, Any], method: str | None = None) -> TrainOptions:
     """`given` has been through `with_file`, or is a run's own record."""
     typed = {name: _typed(name, value) for name, value in given.items() if value is not None}
     implied: dict[str, Any] = {"lr": LORA_LR} if "lora" in typed else {}
+    implied |= {"lr": BIDAF_LR} if method == "bidaf" else {}
     implied |= {"keep": "best"} if "patience" in typed else {}
     options = TrainOptions(**PRESETS.get(typed.get("preset", ""), {}) | implied | typed)
     for pair in _RIVALS:
@@ -39,7 +41,20 @@ def checked_options(given: dict[str, Any]) -> TrainOptions:
         raise UsageError(f"--fold {options.fold} needs --folds of {options.fold} or more.")
     if options.patience and options.keep != "best":
         raise UsageError("--patience keeps the best epoch. Leave out --keep last.")
+    if method:
+        _check_suited(options, method)
     return options
+
+
+def _check_suited(options: TrainOptions, method: str) -> None:
+    """An option that would have no effect is refused, so that nobody reports having used it."""
+    foreign = [*options.with_role("span")]
+    if method not in CHOICE_METHODS:
+        foreign = ["preset", *options.with_role("team")]
+        foreign += ["lora", "gradient_checkpointing", "compile"] if method == "bidaf" else []
+    for name in foreign:
+        if getattr(options, name) != getattr(TrainOptions, name):
+            raise UsageError(f"{flag(name)} does not apply to the method {method}. Leave it out.")
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -64,6 +79,8 @@ def _typed(name: str, value: Any) -> Any:
             raise UsageError(
                 f"{flag(name)} cannot be {value!r}. It must be {_BOUNDS[relation]} {bound:g}."
             )
+    if name == "rules":
+        return layout_named(typed).name
     return split_named(typed) if name.endswith("_split") and typed else typed
 
 

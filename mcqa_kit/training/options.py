@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-METHOD_NAMES = {"score": "Score", "team": "TEAM"}
+CHOICE_METHODS = {"score": "Score", "team": "TEAM"}
+READER_METHODS = {"reader": "the reader", "bidaf": "BiDAF++"}
+METHOD_NAMES = CHOICE_METHODS | READER_METHODS
 
-#: `setting` shapes the model, `team` shapes TEAM's alone, `data` picks rows, and `place` is
-#: resolved or has no bearing on the result.
-Role = Literal["setting", "team", "data", "place"]
+#: `setting` shapes the model, `team` shapes TEAM's alone and `span` a reader's, `data` picks rows,
+#: and `place` is resolved or has no bearing on the result.
+Role = Literal["setting", "team", "span", "data", "place"]
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
@@ -21,7 +23,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     }
 }
 PAPER_MODELS = ("microsoft/deberta-v3-large", "FacebookAI/roberta-large")
-LORA_LR = 2e-4
+LORA_LR, BIDAF_LR = 2e-4, 1e-3
+USUAL_HISTORY, MOST_HISTORY = 2, 16
 
 
 def _option(default: Any, role: Role, help: str, **bounds: float) -> Any:
@@ -30,7 +33,7 @@ def _option(default: Any, role: Role, help: str, **bounds: float) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
-    """Every keyword that `train` and `study` take for training.
+    """Every keyword that `train`, `study` and `transfer` take for training.
 
     >>> TrainOptions().model
     'FacebookAI/roberta-base'
@@ -42,7 +45,11 @@ class TrainOptions:
     init: str | None = _option(None, "place", "Start from this run's model.")
     epochs: int = _option(3, "setting", "Passes over the training rows.", ge=1)
     lr: float = _option(
-        2e-5, "setting", f"The peak learning rate; {LORA_LR} with --lora.", gt=0, le=1e6
+        2e-5,
+        "setting",
+        f"The peak learning rate; {LORA_LR} with --lora, {BIDAF_LR} for bidaf.",
+        gt=0,
+        le=1e6,
     )
     lr_search: str | None = _option(
         None, "setting", "Rates such as 1e-5,3e-5, tried for each method on a part of train."
@@ -87,6 +94,17 @@ class TrainOptions:
     team_rank: Literal["probability", "logit"] = _option(
         "probability", "team", "Rank TEAM's choices by the probability or the raw logit of true."
     )
+    history: int | None = _option(
+        None,
+        "span",
+        f"The earlier turns that a reader sees; {USUAL_HISTORY} for dialogs, 0 for SQuAD.",
+        ge=0,
+        le=MOST_HISTORY,
+    )
+    overlap: int = _option(128, "span", "The tokens that a reader's windows share.", ge=0)
+    rules: str | None = _option(
+        None, "span", "Score by coqa, quac or squad2; by default the dataset's own."
+    )
     checkpoint_minutes: float = _option(10.0, "place", "The time between checkpoints.", gt=0)
     checkpoint_steps: int | None = _option(None, "place", "Or the steps between them.", ge=1)
     keep_checkpoints: int = _option(1, "place", "Older checkpoints are deleted.", ge=1)
@@ -107,6 +125,11 @@ class TrainOptions:
         """Those that are set."""
         named = (each.name for each in fields(self) if each.metadata["role"] == role)
         return {name: getattr(self, name) for name in named if getattr(self, name) is not None}
+
+
+def kind_for(method: str) -> str:
+    """The kind of table that a method learns from."""
+    return "choice" if method in CHOICE_METHODS else "span"
 
 
 def flag(name: str) -> str:

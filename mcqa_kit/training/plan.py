@@ -14,10 +14,12 @@ from ..errors import UsageError
 from ..models.hardware import Hardware, choose_hardware
 from ..models.revision import model_revision
 from ..places import PathLike
+from ..readers.histories import as_dialogs, taught_history
 from ..runs.folder import MODEL, find_run, is_run, read_run
 from ..runs.record import Setup
+from ..spans.scoring import rules_of
 from ..version import __version__
-from .options import METHOD_NAMES, TrainOptions
+from .options import METHOD_NAMES, TrainOptions, kind_for
 from .selection import Rows, select
 
 
@@ -48,7 +50,7 @@ class Plan:
 def method_named(name: object) -> str:
     if not isinstance(name, str) or name.lower() not in METHOD_NAMES:
         found = "No method was given" if name is None else f"There is no method {name!r}"
-        raise UsageError(f"{found}. Use --method {' or '.join(METHOD_NAMES)}.")
+        raise UsageError(f"{found}. Use --method {', '.join(METHOD_NAMES)}.")
     return name.lower()
 
 
@@ -60,9 +62,15 @@ def make_plan(
     *,
     tuning: bool = False,
 ) -> Plan:
-    train, validation = map(
-        list, zip(*(select(each, options, tuning) for each in datasets), strict=True)
-    )
+    selected = [select(each, kind_for(method), options, tuning) for each in datasets]
+    train, validation = map(list, zip(*selected, strict=True))
+    method_settings = options.with_role("team") if method == "team" else {}
+    if kind_for(method) == "span":
+        for each in validation:
+            rules_of(each.table, options.rules)
+        train = [as_dialogs(each, options) for each in train]
+        history = max(taught_history(each.table, options) for each in train)
+        method_settings = options.with_role("span") | {"history": history}
     picking = [each.table.info for each in validation if options.keep == "best"]
     if any(info.split == "test" for info in picking):
         raise UsageError(
@@ -84,15 +92,21 @@ def make_plan(
             "transformers": libraries["transformers"],
             "mcqa-kit": __version__,
         },
-        method_settings=options.with_role("team") if method == "team" else {},
+        method_settings=method_settings,
         datasets=[each.spec for each in datasets],
         train=[each.selection for each in train],
         validation=[each.selection for each in validation],
         picked_on=[info.fingerprint for info in picking]
         + (read_run(init).setup.picked_on if init else []),
         versions={"mcqa-kit": __version__, "python": platform.python_version(), **libraries},
+        lineage=_lineage(read_run(init).setup) if init else "",
     )
     return Plan(setup, options, hardware, train, validation, init)
+
+
+def _lineage(former: Setup) -> str:
+    started = former.lineage or former.settings.get("init")
+    return digest(former.identity | {"seed": None, "init": started})[:12]
 
 
 def _start(options: TrainOptions, init: Path | None) -> dict[str, Any]:

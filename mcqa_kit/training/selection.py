@@ -26,22 +26,22 @@ class Rows:
         return Selection(self.table.info, len(self.rows), self.drawn)
 
 
-def only_dataset(workdir: PathLike | None) -> str:
-    """The work folder's only choice dataset with a train table, or the sample if it has none."""
+def only_dataset(workdir: PathLike | None, kind: str) -> str:
+    """The work folder's only dataset of a kind with a train table, or the sample if it has none."""
     paths = sorted(tables_folder(workdir).glob("*/train.parquet"))
-    names = [path.parent.name for path in paths if kind_of(path) == "choice"]
+    names = [path.parent.name for path in paths if kind_of(path) == kind]
     real = [name for name in names if not getattr(find_converter(name), "bundled", None)]
     if len(real) > 1:
         raise UsageError(
             f"{tables_folder(workdir)} has several datasets to train on: {', '.join(real)}. "
             "Choose one with --dataset."
         )
-    return next(iter(real or names), "sample")
+    return next(iter(real or names), "sample" if kind == "choice" else "sample_dialogs")
 
 
 def draw(table: Table, options: TrainOptions, *, held: bool) -> Rows:
     """A table's labelled rows: those that are `held` for evaluation, or those to train on."""
-    rows, marks, seed = table.of_kind("choice").labelled, [], options.data_seed
+    rows, marks, seed = table.labelled, [], options.data_seed
     if not rows:
         raise UsageError(
             f"{table.info.dataset} {table.info.split} has no labels, so there is nothing to "
@@ -60,7 +60,7 @@ def draw(table: Table, options: TrainOptions, *, held: bool) -> Rows:
     return Rows(table, rows, ",".join([*marks, f"seed={seed}"]) if marks else "")
 
 
-def select(tables: Tables, options: TrainOptions, tuning: bool) -> tuple[Rows, Rows]:
+def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tuple[Rows, Rows]:
     """The rows to train on and to evaluate on. For `tuning`, both are from the training rows."""
     learn = options.train_split
     within = options.holdout or options.folds
@@ -74,9 +74,11 @@ def select(tables: Tables, options: TrainOptions, tuning: bool) -> tuple[Rows, R
         raise _ways_out(
             f"A model cannot be judged on {learn}, which it learns from.", tables, learn
         )
-    table = tables.table(learn)
+    table = tables.table(learn).of_kind(kind)
     if not tuning:
-        return draw(table, options, held=False), draw(tables.table(check), options, held=True)
+        return draw(table, options, held=False), draw(
+            tables.table(check).of_kind(kind), options, held=True
+        )
     pool = draw(table, replace(options, limit=None), held=False)
     # Another seed than the hold-out's own, whose first groups are gone already.
     kept, held = hold_out(pool.rows, _TUNING_SHARE, options.data_seed + 1)
@@ -102,5 +104,5 @@ def _ways_out(fault: str, tables: Tables, wanted: str) -> UsageError:
     learn = wanted if wanted in labelled else labelled[0]
     start = "" if learn == "train" else f"--train-split {learn} "
     ways = [f"{start}--eval-split {other}" for other in labelled if other != learn]
-    ways.append(f"{start}--holdout 0.1   (a seeded tenth of {learn}, in whole groups by group_id)")
+    ways.append(f"{start}--holdout 0.1   (a seeded tenth of {learn}, in whole groups)")
     return UsageError("\n  ".join([f"{fault} Use one of these:", *ways]))

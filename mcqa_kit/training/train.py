@@ -9,11 +9,12 @@ from typing import Any
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
 from ..places import PathLike, as_path, runs_folder
+from ..readers.results import SpanTraining, span_training_of
 from ..runs.folder import check_free
 from ..runs.record import Run
 from .folds import pooled
 from .given_options import checked_options, with_file
-from .options import METHOD_NAMES
+from .options import METHOD_NAMES, kind_for
 from .plan import Plan, make_plan, method_named
 from .results import Training, training_of
 from .selection import only_dataset
@@ -30,8 +31,8 @@ def train(
     overwrite: bool = False,
     workdir: PathLike | None = None,
     **options: Any,
-) -> Training:
-    """Train `score` or `team` on one dataset or a mix, evaluate it, and keep it in a run folder.
+) -> Training | SpanTraining:
+    """Train `score`, `team`, `reader` or `bidaf` on one dataset or a mix, and keep it as a run.
 
     `options` are the fields of `TrainOptions`. The file `config` may also name the method and
     the datasets.
@@ -47,11 +48,12 @@ def train(
         raise UsageError("--init and --model both say what to start from. Give one.")
     if "lr_search" in given:
         raise UsageError("--lr-search is for `mcqa-kit study`. Give one rate with --lr.")
-    checked = checked_options(given)
-    found = (tables_of(each, workdir) for each in one_or_more(named or only_dataset(workdir)))
+    checked = checked_options(given, method)
+    listed = one_or_more(named or only_dataset(workdir, kind_for(method)))
+    found = (tables_of(each, workdir) for each in listed)
     datasets = list({tables.spec: tables for tables in found}.values())
     why = "the work folder's only dataset with a train table"
-    if datasets[0].name == "sample":
+    if datasets[0].name in ("sample", "sample_dialogs"):
         why = "as the work folder has no other dataset with a train table"
     names = " and ".join(each.name for each in datasets)
     log.info(f"Training {METHOD_NAMES[method]} on {names}{'' if named else f', {why}'}.")
@@ -61,7 +63,7 @@ def train(
     if checked.folds is None:
         plan = make_plan(method, datasets, checked, workdir)
         folder = folder or runs_folder(workdir) / plan.folder_name
-        return training_of(folder, carry_out(plan, folder, overwrite, resume))
+        return _result(folder, carry_out(plan, folder, overwrite, resume))
     numbers = range(1, checked.folds + 1)
     plans = [make_plan(method, datasets, replace(checked, fold=n), workdir) for n in numbers]
     folder = folder or runs_folder(workdir) / f"{plans[0].folder_name}-folds"
@@ -70,9 +72,13 @@ def train(
         log.info(f"Fold {number} of {checked.folds}.")
         runs.append(carry_out(plans[number - 1], folder / f"fold-{number}", overwrite, resume))
     return (
-        training_of(folder / f"fold-{checked.fold}", runs[0])
-        if checked.fold
-        else pooled(folder, runs)
+        _result(folder / f"fold-{checked.fold}", runs[0]) if checked.fold else pooled(folder, runs)
+    )
+
+
+def _result(folder: Path, run: Run) -> Training | SpanTraining:
+    return (
+        training_of(folder, run) if run.setup.kind == "choice" else span_training_of(folder, [run])
     )
 
 

@@ -1,0 +1,1 @@
+"""The extractive readers: their windows, networks, loss and decoding."""

@@ -1,0 +1,93 @@
+"""A turn's features: overlapping windows on its context, with the earlier answers marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...errors import ModelError
+from ..template import Template, Tokens
+from .passages import Passage, Span, passages
+
+#: A window's further rows. Bit k of a mark is set on the turn that lies k + 1 back. A part is
+#: SPECIAL, CONTEXT or, on the question, the turn's number from 1.
+MARKS, PARTS = 2, 3
+SPECIAL, CONTEXT = -1, 0
+
+
+class Said(NamedTuple):
+    """An earlier turn."""
+
+    question: str
+    span: Span | None
+
+
+class Asked(NamedTuple):
+    """All that a reader is told. It has no place for the turn's own answer, or for a later one."""
+
+    context: str
+    question: str
+    #: Oldest first, and no more than are to be marked.
+    history: Sequence[Said] = ()
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class Windows:
+    passage: Passage
+    sequences: list[Tokens]
+    #: For each sequence, the passage's tokens that it holds.
+    ranges: list[range]
+    #: Whether the question itself was too long, and lost its start.
+    cut: bool
+
+
+class Windowing:
+    def __init__(self, tokenizer: Any, max_length: int, overlap: int, joint: bool) -> None:
+        """A `joint` reader sees the earlier questions, and has one limit for both texts."""
+        self._template, self._overlap, self._joint = Template(tokenizer), overlap, joint
+        if not tokenizer.is_fast or self._template.before != [tokenizer.cls_token_id]:
+            raise ModelError(
+                f"{tokenizer.name_or_path} cannot be a reader, which needs a fast tokenizer that "
+                "starts with a class token. Choose an encoder such as BERT, RoBERTa or DeBERTa."
+            )
+        self._room = self._template.room(max_length)
+
+    def encode(self, turns: Sequence[Asked]) -> list[Windows]:
+        found = passages(self._template, (asked.context for asked in turns))
+        texts = list({text: None for asked in turns for text in self._questions(asked)})
+        ids = dict(zip(texts, self._template.ids(texts), strict=True)) if texts else {}
+        return [
+            self._windows(asked, found[asked.context], [ids[t] for t in self._questions(asked)])
+            for asked in turns
+        ]
+
+    def _questions(self, asked: Asked) -> list[str]:
+        earlier = [said.question for said in asked.history] if self._joint else []
+        return [*earlier, asked.question]
+
+    def _windows(self, asked: Asked, passage: Passage, questions: list[list[int]]) -> Windows:
+        most, template = self._room // 2 if self._joint else self._room, self._template
+        question = [token for each in questions for token in each][-most:]
+        backs = range(len(questions) - 1, -1, -1)
+        told = np.repeat([1 << back >> 1 for back in backs], list(map(len, questions)))[-most:]
+        marks = np.zeros(len(passage.ids), np.int32)
+        for back, said in enumerate(reversed(asked.history)):
+            if said.span and (covered := passage.covering(said.span)):
+                marks[passage.solid[covered[0]] : passage.solid[covered[1]] + 1] |= 1 << back
+        size, count = self._room - len(question) * self._joint, len(passage.ids)
+        overlap = min(self._overlap, size // 2)
+        starts = range(0, max(count - overlap, 1), size - overlap)
+        ranges = [range(start, min(start + size, count)) for start in starts]
+        pairs = template.pairs(question, (passage.ids[r.start : r.stop] for r in ranges))
+        lead, sequences = 1 + len(question) + len(template.between), []
+        for pair, held in zip(pairs, ranges, strict=True):
+            sequence = np.zeros((4, pair.shape[1]), np.int32)
+            sequence[:2], sequence[PARTS] = pair, SPECIAL
+            asking, reading = slice(1, 1 + len(question)), slice(lead, lead + len(held))
+            sequence[MARKS, asking], sequence[PARTS, asking] = told, asked.turn + 1
+            sequence[MARKS, reading] = marks[held.start : held.stop]
+            sequence[PARTS, reading] = CONTEXT
+            sequences.append(sequence)
+        return Windows(passage, sequences, ranges, len(questions[-1]) > most)

@@ -1,0 +1,1 @@
+"""Extractive readers on span tables: their history, answers, scores and predictions."""
