@@ -19,7 +19,7 @@ install: $(READY)
 
 # In the current Python, which needs only torch, Hugging Face's model libraries and pytest.
 gpu-check:
-	$(PYTHON) -m pytest --noconftest -q tests/engine/test_on_device.py
+	$(PYTHON) -m pytest --noconftest -q tests/engine/test_*on_device.py
 	$(PYTHON) -m benchmarks.gpu
 
 $(READY): pyproject.toml constraints.txt

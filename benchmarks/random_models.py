@@ -17,6 +17,21 @@ DEBERTA_V3 = {
     "share_att_key": True,
     "type_vocab_size": 0,
 }
+_SIZE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2}
+_WIDE = _SIZE | {"intermediate_size": 48, "initializer_range": 0.2}
+_MODERN = _WIDE | {"local_attention": 16, "cls_token_id": 0, "sep_token_id": 2}
+SMALL_FAMILIES = {
+    "bert": ("bert", _WIDE),
+    "roberta": ("roberta", _WIDE | {"type_vocab_size": 1}),
+    "xlm-roberta": ("xlm-roberta", _WIDE),
+    "camembert": ("camembert", _WIDE),
+    "electra": ("electra", _WIDE | {"embedding_size": 16}),
+    "distilbert": ("distilbert", _SIZE | {"hidden_dim": 48, "initializer_range": 0.2}),
+    "modernbert": ("modernbert", _MODERN | {"classifier_pooling": "mean"}),
+    "modernbert-cls": ("modernbert", _MODERN | {"classifier_pooling": "cls"}),
+    "deberta-v3": ("deberta-v2", _WIDE | DEBERTA_V3),
+    "llama": ("llama", _WIDE | {"num_key_value_heads": 1}),
+}
 _SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 _SHARES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 #: Of each validation split, in RoBERTa's tokens: the choices, and the quantiles of the lengths.

@@ -126,3 +126,12 @@ def write_json():
         return Path(path)
 
     return write
+
+
+@pytest.fixture
+def layouts(cli):
+    """The sample as the datasets `as_quac` and `as_squad2`."""
+    for layout in ("quac", "squad2"):
+        for split in ("train", "validation"):
+            cli(f"convert sample_dialogs --to {layout} --split {split} --out {layout}-{split}.json")
+            cli(f"convert {layout}-{split}.json --name as_{layout}")

@@ -38,7 +38,8 @@ def test_the_gpu_check_needs_none_of_the_libraries_for_data():
     absent = ["msgspec", "datasets", "jsonschema", "jsonschema_rs", "rouge_score", "platformdirs"]
     code = (
         f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); import benchmarks.gpu; "
-        "runpy.run_path('tests/engine/test_on_device.py')"
+        "runpy.run_path('tests/engine/test_on_device.py'); "
+        "runpy.run_path('tests/engine/test_readers_on_device.py')"
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -21,6 +21,8 @@ from .options import (
 from .running import run_job
 
 Report = Annotated[Path | None, typer.Option(help="The report; by default in the work folder.")]
+Seeds = Annotated[int | None, typer.Option(help="How many; by default 1, and 3 is wise.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and stop.")]
 
 
 def compare(
@@ -48,14 +50,12 @@ def study(
     model: Annotated[
         list[str] | None, typer.Option(help="A Hub name or a folder; may be repeated.")
     ] = None,
-    seeds: Annotated[
-        int | None, typer.Option(help="How many; by default 1, and 3 is wise.")
-    ] = None,
+    seeds: Seeds = None,
     metrics: Annotated[str | None, typer.Option(help=f"By default {ALL_METRICS}.")] = None,
     embedding_model: Annotated[
         str | None, typer.Option(help="That of the embedding metric.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and stop.")] = False,
+    dry_run: DryRun = False,
     out: Report = None,
     overwrite: Overwrite = False,
     workdir: Workdir = None,
@@ -64,6 +64,38 @@ def study(
 ) -> None:
     """Train both methods, test their delta, and write the report."""
     run_job("study", study_wording.findings, locals())
+
+
+@training_options(
+    without=(
+        "init",
+        "folds",
+        "fold",
+        "lr_search",
+        "preset",
+        "team_bias",
+        "team_batches",
+        "team_rank",
+    )
+)
+def transfer(
+    dataset: Annotated[
+        list[str] | None, typer.Argument(help="Span datasets, such as coqa quac squad2.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="reader, the default, or bidaf.")] = None,
+    history: Annotated[
+        str | None, typer.Option(help="The earlier turns in dialogs: 2, or several such as 0,2,3.")
+    ] = None,
+    seeds: Seeds = None,
+    dry_run: DryRun = False,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    workdir: Workdir = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a reader on each span dataset, and try it on the others."""
+    run_job("transfer", study_wording.transfer, locals())
 
 
 @training_options("device", "precision", "trust_remote_code")
@@ -76,8 +108,8 @@ def report(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Write one page on all the work folder's paired runs."""
+    """Write one page on the work folder's paired runs and readers."""
     run_job("report", study_wording.findings, locals())
 
 
-COMMANDS = (compare, study, report)
+COMMANDS = (compare, study, transfer, report)

@@ -1,4 +1,4 @@
-"""The results of `compare`, `study` and `report` as the text that a person reads."""
+"""The results of `compare`, `study`, `transfer` and `report` as the text that a person reads."""
 
 from typing import TYPE_CHECKING
 
@@ -7,6 +7,8 @@ from .text import FOR_REAL_DATA, paragraphs, provenance, table
 if TYPE_CHECKING:
     from ..comparing.comparison import Comparison
     from ..studies.findings import Findings
+    from ..studies.transfer import Transfer
+    from ..studies.transfer_tables import TransferTable
 
 
 def comparison(result: "Comparison") -> str:
@@ -43,10 +45,8 @@ def comparison(result: "Comparison") -> str:
 def findings(result: "Findings") -> str:
     from ..reporting.tables import main_table
 
-    troubles = [f"Failed: {each}" for each in result.failures]
-    troubles += [f"Still in another process: {each}" for each in result.pending]
     if not result.results:
-        return paragraphs(result.plan, troubles)
+        return _transfers(result.transfers, result)
     notes = [
         line
         for each in result.results
@@ -63,8 +63,39 @@ def findings(result: "Findings") -> str:
     demonstration = any(each.data.provenance == "sample" for each in result.results)
     return paragraphs(
         [f"Signature: {each.comparison.signature}" for each in result.results],
-        [*dict.fromkeys(notes), *troubles],
+        [*dict.fromkeys(notes), *_troubles(result)],
         [*result.summary, *[FOR_REAL_DATA] * demonstration],
         [table(headings, rows, headings[1:])],
+        *map(_transfer_table, result.transfers),
         [f"Report: {result.report}"],
     )
+
+
+def transfer(result: "Transfer") -> str:
+    return _transfers(result.tables, result)
+
+
+def _transfers(tables: list["TransferTable"], result: "Findings | Transfer") -> str:
+    from ..reporting.transfer_cells import notes, sentences
+
+    if not tables:
+        return paragraphs(result.plan, _troubles(result))
+    return paragraphs(
+        [f"On {each.data.table.dataset}, {note}" for each in tables for note in notes(each)],
+        _troubles(result),
+        sentences(tables),
+        *map(_transfer_table, tables),
+        [f"Report, with each line's signature: {result.report}"],
+    )
+
+
+def _transfer_table(shown: "TransferTable") -> list[str]:
+    from ..reporting.transfer_cells import cells, title
+
+    headings, *rows = cells(shown)
+    return [f"Scored on {title(shown)}:", table(headings, rows, headings[1:])]
+
+
+def _troubles(result: "Findings | Transfer") -> list[str]:
+    failed = [f"Failed: {each}" for each in result.failures]
+    return failed + [f"Still in another process: {each}" for each in result.pending]

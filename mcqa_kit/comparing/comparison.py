@@ -74,16 +74,5 @@ def compared(a: System, b: System, names: tuple[str, str] = ("A", "B")) -> Compa
         differences=differences(a.settings, b.settings) if a.settings and b.settings else {},
         collapsed=a.collapsed or b.collapsed,
         warnings=warnings,
-        signature=" vs ".join(_joined(side) for side in (a, b)),
-    )
-
-
-def _joined(side: System) -> str:
-    if not side.settings:
-        return " + ".join(side.signatures)
-    marks = side.signatures[0].split("|")
-    shared = ("seed", "init") if len(side.signatures) > 1 else ()
-    return "|".join(
-        f"{name}:{side.settings[name]}" if (name := mark.partition(":")[0]) in shared else mark
-        for mark in marks
+        signature=f"{a.signature} vs {b.signature}",
     )

@@ -29,12 +29,22 @@ class System:
     warnings: list[str]
     collapsed: bool = False
 
+    @property
+    def signature(self) -> str:
+        if not self.settings:
+            return " + ".join(self.signatures)
+        shared = ("seed", "init") if len(self.signatures) > 1 else ()
+        return "|".join(
+            f"{name}:{self.settings[name]}" if (name := mark.partition(":")[0]) in shared else mark
+            for mark in self.signatures[0].split("|")
+        )
+
     def scores(self, ids: Sequence[str]) -> Scores:
         return np.array([[each[key] for key in ids] for each in self.values], float)
 
     @classmethod
     def of_runs(cls, runs: Sequence[tuple[Run, Evaluated]]) -> Self:
-        settings = [_settings(run, evaluation) for run, evaluation in runs]
+        settings = [settings_of(run, evaluation) for run, evaluation in runs]
         first, seeds = runs[0][1].run, [each.pop("seed") for each in settings]
         for (_, evaluation), own in zip(runs, settings, strict=True):
             if changed := differences(settings[0], own):
@@ -84,7 +94,19 @@ def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, list[Any]]:
     return {name: [a.get(name), b.get(name)] for name in a | b if a.get(name) != b.get(name)}
 
 
-def _settings(run: Run, evaluation: Evaluated) -> dict[str, Any]:
+def telling_apart(members: Sequence[dict[str, Any]]) -> list[list[str]]:
+    """For each, its settings that not all have, in words."""
+    return [
+        [
+            str(value) if name == "model" else f"{name} {value}"
+            for name, value in own.items()
+            if any(other.get(name) != value for other in members)
+        ]
+        for own in members
+    ]
+
+
+def settings_of(run: Run, evaluation: Evaluated) -> dict[str, Any]:
     setup = run.setup
     # Each seed may have started from its own seed of one earlier system.
     started = f"{setup.settings.get('init', '').rpartition('@')[0]}~{setup.lineage}"

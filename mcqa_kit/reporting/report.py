@@ -1,7 +1,6 @@
 """The `report` job."""
 
 import base64
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +8,20 @@ from pathlib import Path
 from ..answer_similarity.measure import find_metrics
 from ..atomic import write_output
 from ..display.pages import is_ours, page
-from ..errors import DataError, UsageError
+from ..draws import digest
+from ..errors import UsageError
 from ..places import PathLike, as_path, runs_folder, work_folder
 from ..plugins import MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters
-from ..runs.folder import read_run, runs_under
+from ..runs.folder import readable_runs
 from ..studies.findings import Findings, gather
+from ..studies.schedule import Job
+from ..studies.transfer_tables import transfer_tables
 from .details import audited, disputed
 from .summary import summary
 from .tables import main_table, table_files
-
-log = logging.getLogger(__name__)
+from .transfer_cells import cells, notes, title
 
 
 def report(
@@ -34,7 +35,7 @@ def report(
     overwrite: bool = False,
     workdir: PathLike | None = None,
 ) -> Findings:
-    """Write one HTML file on all the work folder's Score and TEAM runs that pair up.
+    """Write one HTML file on the work folder's readers, and its Score and TEAM runs that pair up.
 
     Its tables and plots are also written as files, in a folder beside it.
 
@@ -47,20 +48,29 @@ def report(
     """
     path = as_path(out) if out else work_folder(workdir) / "reports" / "report.html"
     check_free(path, overwrite or not out)
-    runs = []
-    for folder in runs_under(runs_folder(workdir)):
-        try:
-            runs.append(read_run(folder))
-        except DataError as error:
-            log.warning(f"A run is left out. {error}")
+    stored = sorted(readable_runs(workdir), key=lambda each: each[0].finished)
     options = MetricOptions(embedding_model, device, precision, trust_remote_code)
-    findings = gather(runs, find_metrics(metrics), options, workdir)
-    if not findings.results:
+    findings = gather([run for run, _ in stored], find_metrics(metrics), options, workdir)
+    readings = [
+        (run, each)
+        for run, evaluations in stored
+        if run.setup.kind == "span" and not run.setup.options["folds"]
+        for each in evaluations
+        if each.is_usual
+    ]
+    findings = replace(findings, transfers=transfer_tables(readings))
+    if not findings.tables:
         raise UsageError(
-            f"{runs_folder(workdir)} has no Score and TEAM runs with the same settings. Make them "
-            "with `mcqa-kit study DATASET`."
+            f"{runs_folder(workdir)} has no readers, and no Score and TEAM runs with the same "
+            "settings. Make them with `mcqa-kit study DATASET` or `mcqa-kit transfer DATASET`."
         )
     return write_report(findings, path)
+
+
+def report_path(job: str, runs: Sequence[Job], workdir: PathLike | None) -> Path:
+    """The same for the same runs."""
+    key = digest(sorted(each.folder.name for each in runs))[:8]
+    return work_folder(workdir) / "reports" / f"{job}-{key}.html"
 
 
 def check_free(path: Path, overwrite: bool) -> None:
@@ -72,19 +82,28 @@ def check_free(path: Path, overwrite: bool) -> None:
 
 
 def write_report(findings: Findings, path: Path) -> Findings:
-    from .plots import plots
-
     findings = replace(findings, summary=summary(findings), report=path)
-    results, drawn = findings.results, list(plots(findings))
-    files = table_files(findings)
+    results, drawn, files, transfers = findings.results, [], {}, []
+    if results:
+        from .plots import plots
+
+        drawn = list(plots(findings))
+        files = table_files("table", main_table(findings), findings.records())
+    for number, table in enumerate(findings.transfers, 1):
+        transfers.append({"title": title(table), "cells": cells(table), "notes": notes(table)})
+        lines = [line.as_json() for line in table.lines]
+        files |= table_files(f"transfer-{number}-{table.data.table.dataset}", cells(table), lines)
     for plot in drawn:
         files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}
-    cited = [converters.by_name.get(each.dataset.removesuffix("_choice")) for each in results]
+    cited = [
+        converters.by_name.get(each.dataset.removesuffix("_choice")) for each in findings.tables
+    ]
     content = page(
         "report",
         findings=findings,
         table=main_table(findings),
         plots=[(plot, base64.b64encode(plot.svg).decode()) for plot in drawn],
+        transfers=transfers,
         audits=[audited(each) for each in results],
         disputed=disputed(results),
         cited=list({each.name: each for each in cited if each}.values()),

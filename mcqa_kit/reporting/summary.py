@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from ..stats.ranks import FEWEST
 from ..studies.findings import LEVEL, Findings, Result
+from .transfer_cells import sentences
 
 
 def summary(findings: Findings) -> list[str]:
-    return [*_caveats(findings), *_verdicts(findings.results), *_similarity(findings)]
+    choices = [*_verdicts(findings.results), *_similarity(findings)] if findings.results else []
+    return list(dict.fromkeys([*_caveats(findings), *choices, *sentences(findings.transfers)]))
 
 
 def _named(results: Sequence[Result], with_delta: bool = False) -> str:
@@ -16,7 +18,7 @@ def _named(results: Sequence[Result], with_delta: bool = False) -> str:
 
 
 def _caveats(findings: Findings) -> Iterator[str]:
-    if any(each.data.provenance == "sample" for each in findings.results):
+    if any(table.provenance == "sample" for table in findings.tables):
         yield "This is a demonstration on a model-written sample, and says nothing about real data."
     if missing := len(findings.failures) + len(findings.pending):
         yield f"The study is incomplete: {missing} of its runs have failed or not yet finished."

@@ -10,7 +10,7 @@ from typing import Any
 from ..answer_similarity.measure import measure
 from ..answer_similarity.results import DatasetSimilarity
 from ..comparing.comparison import Comparison, compared
-from ..comparing.systems import System
+from ..comparing.systems import System, telling_apart
 from ..conversion.resolve import tables_of
 from ..conversion.table_sets import Tables
 from ..draws import digest
@@ -21,9 +21,11 @@ from ..plugins.metric import METRICS
 from ..runs.record import Run
 from ..stats.paired import holm
 from ..stats.ranks import spearman
+from ..tables.info import TableInfo
 from ..tables.reading import Table
 from ..tabular import Tabular
 from .bands import Band, bands
+from .transfer_tables import TransferTable
 
 log = logging.getLogger(__name__)
 
@@ -138,6 +140,7 @@ class Correlation:
 class Findings(Tabular):
     results: list[Result] = field(default_factory=list)
     correlations: list[Correlation] = field(default_factory=list)
+    transfers: list[TransferTable] = field(default_factory=list)
     #: For each similarity, its column's heading.
     headings: dict[str, str] = field(default_factory=dict)
     #: A few sentences that claim no more than the statistics allow.
@@ -153,6 +156,11 @@ class Findings(Tabular):
         return bool(self.failures)
 
     @property
+    def tables(self) -> list[TableInfo]:
+        """Those that anything was scored on."""
+        return [each.data for each in self.results] + [each.data.table for each in self.transfers]
+
+    @property
     def path(self) -> Path | None:
         return self.report
 
@@ -160,7 +168,8 @@ class Findings(Tabular):
         return [result.as_json() for result in self.results]
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"results": self.records(), "path": self.report}
+        transfers = [line.as_json() for table in self.transfers for line in table.lines]
+        return vars(self) | {"results": self.records(), "transfers": transfers, "path": self.report}
 
 
 def gather(
@@ -184,7 +193,7 @@ def gather(
         results[number] = replace(
             result, p_holm=adjusted[number], similarity=found, bands=by_metric
         )
-    return Findings(results, _correlations(results), measured.headings)
+    return Findings(results, _correlations(results), headings=measured.headings)
 
 
 def _system(runs: Sequence[Run]) -> System:
@@ -219,16 +228,13 @@ def _labels(pairs: list[tuple[list[Run], list[Run]]]) -> list[str]:
         rows = {"trained on": setup.train[0].rows, "scored on": f"{data.rows} {data.table.split}"}
         settings = setup.paired_settings | setup.method_settings | rows | {"seed": None}
         facts.append((data.table.dataset, settings | {"model": _model(run).rpartition("/")[2]}))
-    labels = []
-    for dataset, own in facts:
-        others = [each for name, each in facts if name == dataset]
-        marks = [
-            str(value) if name == "model" else f"{name} {value}"
-            for name, value in own.items()
-            if any(other.get(name) != value for other in others)
-        ]
-        labels.append(f"{dataset} ({', '.join(marks)})" if marks else dataset)
-    return labels
+    marks = {
+        dataset: iter(telling_apart([own for name, own in facts if name == dataset]))
+        for dataset, _ in facts
+    }
+    return [
+        f"{name} ({told})" if (told := ", ".join(next(marks[name]))) else name for name, _ in facts
+    ]
 
 
 def _model(run: Run) -> str:

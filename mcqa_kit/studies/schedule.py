@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..conversion.table_sets import Tables
 from ..errors import DataError, ModelError, StorageError
 from ..models.hardware import launched
+from ..places import PathLike, runs_folder
 from ..progress import Advance
 from ..runs.folder import is_run
 from ..runs.record import Run
 from ..runs.unfinished import RunIsBusy
-from ..training.options import METHOD_NAMES
-from ..training.plan import Plan
+from ..training.options import METHOD_NAMES, TrainOptions
+from ..training.plan import Plan, make_plan
 from ..training.train import carry_out
 
 log = logging.getLogger(__name__)
@@ -49,6 +51,17 @@ class Job:
             for choice in row.get("choices", [""])
         )
         return max(self.plan.options.epochs * characters // _CHARACTERS_IN_A_THOUSAND_TOKENS, 1)
+
+
+def job_for(method: str, tables: Tables, options: TrainOptions, workdir: PathLike | None) -> Job:
+    plan = make_plan(method, [tables], options, workdir)
+    return Job(plan, runs_folder(workdir) / plan.folder_name)
+
+
+def troubles(jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
+    """The runs that failed, with the cause, and those that another process is still training."""
+    failures = [f"{job}: {job.fault}" for job in jobs if job.fault and not job.busy]
+    return failures, [str(job) for job in jobs if job.busy]
 
 
 def work_through(jobs: Sequence[Job], advance: Advance) -> None:

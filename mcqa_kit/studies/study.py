@@ -9,10 +9,9 @@ from typing import Any
 from ..answer_similarity.measure import find_metrics
 from ..conversion.resolve import one_or_more, tables_of
 from ..conversion.table_sets import Tables
-from ..draws import digest
 from ..errors import UsageError
 from ..models.hardware import is_leader
-from ..places import PathLike, as_path, runs_folder, work_folder
+from ..places import PathLike, as_path, work_folder
 from ..plugins import MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters, find_converter
@@ -21,7 +20,7 @@ from ..training.given_options import checked_options, with_file
 from ..training.options import CHOICE_METHODS, PAPER_MODELS, TrainOptions
 from ..training.plan import make_plan
 from .findings import Findings, gather
-from .schedule import Job, work_through
+from .schedule import Job, job_for, troubles, work_through
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +74,7 @@ def study(
     if dry_run:
         names = [each.name for each in datasets]
         return Findings(plan=_described(names, variants, count))
-    from ..reporting.report import check_free, write_report
+    from ..reporting.report import check_free, report_path, write_report
 
     if out:
         check_free(as_path(out), overwrite)
@@ -97,14 +96,10 @@ def study(
     jobs = [job for arm in arms for job in (*arm.trials, *arm.runs)]
     finished = [job.run for arm in arms for job in arm.runs if job.run]
     measuring = MetricOptions(embedder, first.device, first.precision, first.trust_remote_code)
-    findings = replace(
-        gather(finished if is_leader() else [], chosen, measuring, workdir),
-        plan=plan,
-        failures=[f"{job}: {job.fault}" for job in jobs if job.fault and not job.busy],
-        pending=[str(job) for job in jobs if job.busy],
-    )
-    name = f"study-{digest(sorted(job.folder.name for job in jobs))[:8]}.html"
-    path = as_path(out) if out else work_folder(workdir) / "reports" / name
+    failures, pending = troubles(jobs)
+    findings = gather(finished if is_leader() else [], chosen, measuring, workdir)
+    findings = replace(findings, plan=plan, failures=failures, pending=pending)
+    path = as_path(out) if out else report_path("study", jobs, workdir)
     return write_report(findings, path) if findings.results else findings
 
 
@@ -131,11 +126,6 @@ def _described(datasets: list[str], variants: list[TrainOptions], seeds: int) ->
     ]
 
 
-def _job(method: str, tables: Tables, options: TrainOptions, workdir: PathLike | None) -> Job:
-    plan = make_plan(method, [tables], options, workdir)
-    return Job(plan, runs_folder(workdir) / plan.folder_name)
-
-
 def _arm(
     method: str, tables: Tables, options: TrainOptions, seeds: int, workdir: PathLike | None
 ) -> _Arm:
@@ -145,7 +135,8 @@ def _arm(
         # Apart from the other runs, since no result rests on them.
         trials.append(Job(plan, work_folder(workdir) / "searches" / plan.folder_name))
     runs = [
-        _job(method, tables, replace(options, seed=options.seed + n), workdir) for n in range(seeds)
+        job_for(method, tables, replace(options, seed=options.seed + n), workdir)
+        for n in range(seeds)
     ]
     return _Arm(method, tables, options, trials, runs)
 
@@ -162,6 +153,6 @@ def _take_best_rate(arm: _Arm, workdir: PathLike | None) -> None:
     rate = -max(tried)[1]
     log.info(f"{CHOICE_METHODS[arm.method]} on {arm.tables.name} takes the learning rate {rate:g}.")
     arm.runs = [
-        _job(arm.method, arm.tables, replace(job.plan.options, lr=rate), workdir)
+        job_for(arm.method, arm.tables, replace(job.plan.options, lr=rate), workdir)
         for job in arm.runs
     ]

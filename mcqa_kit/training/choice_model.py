@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..engine.classifier import Classifier
 from ..engine.encoding import Encoder
@@ -66,8 +67,9 @@ class ChoiceModel(Model):
         start, seed = time.perf_counter(), self.method.options.data_seed
         scores, cut_rows = self.scores(data.rows)
         scored = [judged(row, values, seed) for row, values in zip(data.rows, scores, strict=True)]
+        facts: dict[str, Any] = self._facts(data, trained_on, run) | measures(scored)
         evaluation = Evaluation(
-            **self._facts(data, trained_on, run) | measures(scored),
+            **facts,
             variant=" ".join(
                 f"{flag(name)} {value}"
                 for name, value in self.setup.method_settings.items()

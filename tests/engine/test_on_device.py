@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification
 
-from benchmarks.random_models import DEBERTA_V3, random_rows, save_random_model
+from benchmarks.random_models import SMALL_FAMILIES, random_rows, save_random_model
 from mcqa_kit.engine import attention
 from mcqa_kit.engine.checkpoints import Checkpoints
 from mcqa_kit.engine.classifier import Classifier
@@ -27,21 +27,6 @@ from mcqa_kit.errors import ModelError
 from mcqa_kit.models.hardware import choose_hardware
 from mcqa_kit.training.options import TrainOptions
 
-SIZE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2}
-WIDE = SIZE | {"intermediate_size": 48, "initializer_range": 0.2}
-MODERN = WIDE | {"local_attention": 16, "cls_token_id": 0, "sep_token_id": 2}
-FAMILIES = {
-    "bert": ("bert", WIDE),
-    "roberta": ("roberta", WIDE | {"type_vocab_size": 1}),
-    "xlm-roberta": ("xlm-roberta", WIDE),
-    "camembert": ("camembert", WIDE),
-    "electra": ("electra", WIDE | {"embedding_size": 16}),
-    "distilbert": ("distilbert", SIZE | {"hidden_dim": 48, "initializer_range": 0.2}),
-    "modernbert": ("modernbert", MODERN | {"classifier_pooling": "mean"}),
-    "modernbert-cls": ("modernbert", MODERN | {"classifier_pooling": "cls"}),
-    "deberta-v3": ("deberta-v2", WIDE | DEBERTA_V3),
-    "llama": ("llama", WIDE | {"num_key_value_heads": 1}),
-}
 EXACT = choose_hardware(precision="float32")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -60,7 +45,7 @@ class Setting:
     def __init__(
         self, folder, family="bert", method="score", hardware=EXACT, dropout=0.0, **options
     ):
-        kind, settings = FAMILIES[family]
+        kind, settings = SMALL_FAMILIES[family]
         self.folder = save_random_model(folder / family, kind, 300, **settings)
         self.method = METHODS[method](TrainOptions(**{"team_batches": "questions"} | options))
         self.classifier = Classifier(self.folder, self.method.labels, hardware, dropout=dropout)
@@ -111,7 +96,7 @@ def close(found, expected, tolerance=2e-5):
 
 
 @pytest.mark.parametrize(("method", "fused"), [("score", False), ("team", False), ("score", True)])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SMALL_FAMILIES)
 def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, family, method, fused):
     if fused:
         monkeypatch.setattr(attention, "has_fused_attention", lambda device: True)

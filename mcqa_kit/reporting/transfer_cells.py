@@ -1,0 +1,65 @@
+"""The tables of transfer as cells, and what they show in sentences."""
+
+from collections.abc import Iterator
+
+from ..stats.means import Estimate
+from ..studies.findings import LEVEL
+from ..studies.transfer_tables import Line, TransferTable
+from .tables import tested_cells
+
+_HEADINGS = {"f1": "F1", "em": "EM", "heq_q": "HEQ-Q", "heq_d": "HEQ-D"}
+
+
+def title(table: TransferTable) -> str:
+    info, first = table.data.table, table.lines[0]
+    return f"{info.dataset} {info.split} ({info.provenance}), {first.n:,} questions"
+
+
+def cells(table: TransferTable) -> list[list[str]]:
+    """With its headings as the first line."""
+    names = [_HEADINGS[name] for name in table.lines[0].scores]
+    return [["trained on", *names, "delta", "95% interval", "p (Holm)", "seeds"]] + [
+        [
+            line.label,
+            *map(_estimate, line.scores.values()),
+            *tested_cells(line.comparison, line.p_holm),
+            str(line.seeds),
+        ]
+        for line in table.lines
+    ]
+
+
+def sentences(tables: list[TransferTable]) -> Iterator[str]:
+    for table in tables:
+        tested = [line for line in table.lines if line.p_holm is not None]
+        for baseline in dict.fromkeys(line.baseline for line in tested):
+            own = [line for line in tested if line.baseline == baseline]
+            parts = [
+                f"{words}: {'; '.join(f'“{line.label}”' for line in found)}."
+                for words in ("Better", "Worse", "Not told apart")
+                if (found := [line for line in own if _verdict(line) == words])
+            ]
+            yield f"On {table.data.table.dataset}, beside “{baseline}”. {' '.join(parts)}"
+    if any(line.seeds == 1 for table in tables for line in table.lines):
+        yield "With one seed, an interval leaves out the variation between seeds. Use --seeds 3."
+
+
+def notes(table: TransferTable) -> list[str]:
+    return [
+        f"{line.label}: {warning}"
+        for line in table.lines
+        for warning in line.warnings
+        # The label says it for official tables.
+        if not warning.startswith("It was trained on") or "(official)" not in warning
+    ]
+
+
+def _verdict(line: Line) -> str:
+    if line.comparison is None or line.p_holm is None or line.p_holm >= LEVEL:
+        return "Not told apart"
+    return "Better" if line.comparison.delta > 0 else "Worse"
+
+
+def _estimate(value: Estimate) -> str:
+    bounds = "" if value.ci_low is None else f" ({value.ci_low:.1f} to {value.ci_high:.1f})"
+    return f"{value.mean:.1f}{bounds}"

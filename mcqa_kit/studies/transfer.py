@@ -1,0 +1,196 @@
+"""The `transfer` job: a reader on each span dataset, as it is and after learning from another."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, cast
+
+from ..conversion.resolve import one_or_more, tables_of
+from ..conversion.table_sets import Tables
+from ..errors import UsageError
+from ..models.hardware import is_leader
+from ..places import PathLike, as_path
+from ..progress import tracking
+from ..readers.histories import has_dialogs
+from ..reporting.report import check_free, report_path, write_report
+from ..runs.evaluations import Reading
+from ..runs.record import Run
+from ..tabular import Tabular
+from ..training.evaluate import evaluation_on
+from ..training.given_options import checked_options, with_file
+from ..training.options import USUAL_HISTORY, TrainOptions, kind_for
+from ..training.plan import method_named
+from .findings import Findings
+from .schedule import Job, job_for, troubles, work_through
+from .transfer_tables import Line, TransferTable, transfer_tables
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Transfer(Tabular):
+    #: One for each dataset.
+    tables: list[TransferTable] = field(default_factory=list)
+    report: Path | None = None
+    plan: list[str] = field(default_factory=list)
+    #: The runs that failed, with the cause, and those that another process is still training.
+    failures: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+
+    @property
+    def results(self) -> list[Line]:
+        return [line for table in self.tables for line in table.lines]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.failures)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [line.as_json() for line in self.results]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"results": self.records()} | {k: v for k, v in vars(self).items() if k != "tables"}
+
+
+@dataclass
+class _Home:
+    """One dataset's runs with one seed."""
+
+    tables: Tables
+    #: Trained on it alone, one for each length of history. The first is the baseline.
+    own: list[Job]
+    #: The run from which a reader for dialogs starts.
+    for_dialogs: Job
+    has_dialogs: bool
+    #: Those that started from other datasets.
+    tuned: list[Job] = field(default_factory=list)
+
+
+def transfer(
+    dataset: PathLike | Sequence[PathLike] | None = None,
+    *,
+    method: str | None = None,
+    history: int | str | Sequence[int] | None = None,
+    seeds: int | None = None,
+    dry_run: bool = False,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    workdir: PathLike | None = None,
+    **options: Any,
+) -> Transfer:
+    """Train a reader on each dataset, score it on each, and fine-tune it on each other one.
+
+    `options` are the fields of `TrainOptions`. `history` may list several lengths to compare, of
+    which the first is the baseline and the one that transfers. Finished runs are used again.
+
+    >>> small = "sentence-transformers/all-MiniLM-L6-v2"
+    >>> done = transfer("sample_dialogs", history=[0, 2], model=small, epochs=1)
+    >>> [line.label for line in done.results]
+    ['sample_dialogs, history 0', 'sample_dialogs, history 2']
+    """
+    given = {"dataset": dataset or None, "method": method, "history": history, "seeds": seeds}
+    stated = with_file(options | given, {"datasets": "dataset"})
+    method, count = method_named(stated.pop("method", "reader")), stated.pop("seeds", 1)
+    if kind_for(method) != "span" or "dataset" not in stated:
+        raise UsageError("Name span datasets, such as coqa quac squad2, and reader or bidaf.")
+    found = (tables_of(each, workdir) for each in one_or_more(stated.pop("dataset")))
+    datasets = list({tables.spec: tables for tables in found}.values())
+    lengths = _lengths(stated.pop("history", USUAL_HISTORY))
+    base = checked_options(stated, method)
+    if base.folds or base.init or base.lr_search or not isinstance(count, int) or count < 1:
+        raise UsageError("transfer takes --seeds of 1 or more, and no --folds, --init or search.")
+    if out:
+        check_free(as_path(out), overwrite)
+    # Every table is made and every plan checked before the first long job.
+    by_seed = [
+        _homes(method, datasets, lengths, replace(base, seed=base.seed + n), workdir)
+        for n in range(count)
+    ]
+    plan = _described(method, by_seed, base)
+    if dry_run:
+        return Transfer(plan=plan)
+    log.info("\n".join(plan))
+    for homes in by_seed:
+        _work(homes, workdir)
+    homes = [home for each in by_seed for home in each]
+    scored = [pair for each in by_seed for pair in _scored(each, base)]
+    jobs = [*_first_jobs(homes), *(job for home in homes for job in home.tuned)]
+    result = Transfer(transfer_tables(scored if is_leader() else []), None, plan, *troubles(jobs))
+    if not result.tables:
+        return result
+    path = as_path(out) if out else report_path("transfer", _first_jobs(homes), workdir)
+    findings = Findings(transfers=result.tables, failures=result.failures, pending=result.pending)
+    return replace(result, report=write_report(findings, path).report)
+
+
+def _lengths(history: Any) -> list[int]:
+    listed = history if isinstance(history, list | tuple) else str(history).split(",")
+    checked = (checked_options({"history": str(each).strip()}).history for each in listed)
+    return list(dict.fromkeys(cast(int, each) for each in checked)) or [USUAL_HISTORY]
+
+
+def _homes(
+    method: str,
+    datasets: list[Tables],
+    lengths: list[int],
+    options: TrainOptions,
+    workdir: PathLike | None,
+) -> list[_Home]:
+    def job(tables: Tables, history: int) -> Job:
+        return job_for(method, tables, replace(options, history=history), workdir)
+
+    plain = [job(tables, 0) for tables in datasets]
+    dialogs = [has_dialogs(each.plan.train[0].table, options.rules) for each in plain]
+    if not any(dialogs) and lengths not in ([USUAL_HISTORY], [0]):
+        raise UsageError("SQuAD's questions are scored without history. Leave out --history.")
+    homes = []
+    for tables, alone, converses in zip(datasets, plain, dialogs, strict=True):
+        own = [job(tables, length) for length in lengths] if converses else [alone]
+        shuffled = not converses and any(dialogs) and lengths[0] > 0
+        homes.append(_Home(tables, own, job(tables, lengths[0]) if shuffled else own[0], converses))
+    return homes
+
+
+def _first_jobs(homes: list[_Home]) -> list[Job]:
+    return list({job.folder: job for h in homes for job in (*h.own, h.for_dialogs)}.values())
+
+
+def _described(method: str, by_seed: list[list[_Home]], options: TrainOptions) -> list[str]:
+    homes, seeds = by_seed[0], len(by_seed)
+    first, tuned = len(_first_jobs(homes)) * seeds, len(homes) * (len(homes) - 1) * seeds
+    return [
+        f"Plan: {first} runs of {method} from {options.model}, and {tuned} that go on from those.",
+        f"  datasets: {', '.join(home.tables.name for home in homes)}",
+        f"  seeds: {', '.join(str(options.seed + n) for n in range(seeds))}",
+    ]
+
+
+def _work(homes: list[_Home], workdir: PathLike | None) -> None:
+    first = _first_jobs(homes)
+    with tracking("The first runs", sum(job.work for job in first), "thousand tokens") as advance:
+        work_through(first, advance)
+    for target, source in itertools.permutations(homes, 2):
+        start, plan = (
+            source.for_dialogs if target.has_dialogs else source.own[0],
+            target.own[0].plan,
+        )
+        if start.run:
+            options = replace(plan.options, init=str(start.folder.absolute()))
+            target.tuned.append(job_for(plan.setup.method, target.tables, options, workdir))
+    tuned = [job for home in homes for job in home.tuned]
+    with tracking("Fine-tuning", sum(job.work for job in tuned), "thousand tokens") as advance:
+        work_through(tuned, advance)
+
+
+def _scored(homes: list[_Home], options: TrainOptions) -> list[tuple[Run, Reading]]:
+    loading = {key: getattr(options, key) for key in ("device", "precision", "trust_remote_code")}
+    found = []
+    for home in homes:
+        found += [(job.run, job.run.validation[0]) for job in (*home.own, *home.tuned) if job.run]
+        for job in (other.own[0] for other in homes if other is not home):
+            if job.run:
+                data = home.own[0].plan.validation[0]
+                found.append((job.run, evaluation_on(job.folder, data, **loading)))
+    return found
