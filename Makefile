@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint install gpu-check
+.PHONY: demo test lint install dist gpu-check
 
 demo: $(READY)
 	$(BIN)/mcqa-kit study sample --model sentence-transformers/all-MiniLM-L6-v2 --epochs 3 --lr 5e-5 --batch-size 8
@@ -14,8 +14,12 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 install: $(READY)
+
+dist: $(READY)
+	$(BIN)/python -m build
 
 # In the current Python, which needs only torch, Hugging Face's model libraries and pytest.
 gpu-check:

@@ -3,28 +3,50 @@
 import argparse
 import compileall
 import importlib
+import re
+import sys
 import tempfile
 from pathlib import Path
 
 from tabulate import tabulate
 
-NAMES = ("conversion", "auditing", "similarity", "spans", "training", "training_base")
+from .racing import MISSED
+
+ROOT = Path(__file__).parents[1]
+NAMES = ["start", "similarity", "reading", "spans", "conversion", "auditing", "commands"]
+NAMES += ["training", "training_base"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
-    parser.add_argument("--rounds", type=int, default=3, help="each time is the median of these")
-    arguments = parser.parse_args()
+    parser.add_argument("--rounds", type=int, default=3, help="a short job's time is their median")
+    parser.add_argument("--write", action="store_true", help="renew docs/performance.md's tables")
+    arguments, missed = parser.parse_args(), []
+    if unknown := set(arguments.names) - set(NAMES):
+        parser.error(f"there is no benchmark {unknown.pop()}")
     # pip does this for every library, but not for a checkout that is installed in place.
     for package in ("mcqa_kit", "converters", "metrics"):
-        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
+        compileall.compile_dir(ROOT / package, quiet=1)
     for name in arguments.names or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
             module = importlib.import_module(f"benchmarks.{name}")
             rows = list(module.run(Path(scratch), arguments.rounds))
         table = tabulate(rows, "keys", "github", disable_numparse=True)
         print(f"\n{name}\n\n{table}", flush=True)
+        missed += [name] * (MISSED in table)
+        if arguments.write:
+            write(name, table)
+    if missed:
+        sys.exit(f"A target is missed in: {', '.join(missed)}.")
+
+
+def write(name: str, table: str) -> None:
+    """In the place of the first table under the benchmark's heading."""
+    page = ROOT / "docs" / "performance.md"
+    before, heading, after = page.read_text("utf-8").partition(f"## `{name}`\n")
+    renewed = re.sub(r"(?m)(^\|.*\n)+", lambda _: f"{table}\n", after, count=1)
+    page.write_text(before + heading + renewed, "utf-8")
 
 
 main()

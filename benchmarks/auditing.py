@@ -5,8 +5,8 @@ from pathlib import Path
 
 import mcqa_kit
 
-from .question_bank import write_bank
 from .racing import Line, product, timed
+from .random_data import write_bank
 
 
 def run(scratch: Path, rounds: int) -> Iterator[Line]:

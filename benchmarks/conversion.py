@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from .question_bank import write_bank
 from .racing import Line, plain, product, race
+from .random_data import write_bank
 
 _COMPARED = ["id", "question", "choices", "label"]
 
@@ -27,4 +27,5 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
                 plain("convert_with_datasets", source, theirs),
                 rounds if size < 100_000 else 1,
                 agree,
+                4,
             )

@@ -21,7 +21,7 @@ from mcqa_kit.engine.objective import Example
 from mcqa_kit.engine.prediction import score_choices
 from mcqa_kit.engine.processes import Processes
 from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.training.options import TrainOptions
+from mcqa_kit.train_options import TrainOptions
 
 from .plain.stock_training import measure, now
 from .random_models import DEBERTA_V3, LENGTHS, random_rows, save_random_model

@@ -12,6 +12,10 @@ from statistics import median
 
 Command = Sequence[object]
 Line = dict[str, str]
+#: Takes both outputs, and says whether the results are equal.
+Agree = Callable[[str, str], bool]
+MISSED = "missed"
+_TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,14 @@ def sources(name: str) -> Path:
     return folder.resolve()
 
 
-def timed(command: Command) -> Timing:
-    """Runs with an empty cache. GNU time measures memory, as a fork would inherit ours."""
-    with tempfile.TemporaryDirectory() as cache:
-        peak = Path(cache, "peak")
+def timed(command: Command, cache: Path | None = None) -> Timing:
+    """By default with an empty cache. GNU time measures memory, as a fork would inherit ours."""
+    with tempfile.TemporaryDirectory() as empty:
+        peak = Path(empty, "peak")
         start = time.perf_counter()
         done = subprocess.run(
             ["time", "--format=%M", f"--output={peak}", *map(str, command)],
-            env=os.environ | {"MCQA_KIT_CACHE": cache, "HF_DATASETS_CACHE": cache},
+            env=os.environ | {"MCQA_KIT_CACHE": str(cache or empty), "HF_DATASETS_CACHE": empty},
             capture_output=True,
             text=True,
             check=False,
@@ -57,16 +61,28 @@ def timed(command: Command) -> Timing:
         return Timing(seconds, int(peak.read_text()) / 1024, done.stdout)
 
 
+def ratio(value: float, least: float | None = None, most: float | None = None) -> str:
+    """With its target, if it has one."""
+    text, target = f"{value:.2f}{_TIMES}", least or most
+    if target is None:
+        return text
+    met = value >= target if least else value <= target
+    return f"{text} ({'≥' if least else '≤'} {target}{'' if met else f', **{MISSED}**'})"
+
+
+def line(job: str, ours: Timing, theirs: Timing, agree: Agree, least: float | None = None) -> Line:
+    if not agree(ours.output, theirs.output):
+        sys.exit(f"{job}: the results differ.\n{ours.output}\n{theirs.output}")
+    found = ratio(theirs.seconds / ours.seconds, least)
+    return {"job": job, "mcqa-kit": str(ours), "plain": str(theirs), "times as fast": found}
+
+
 def race(
-    job: str, ours: Command, theirs: Command, rounds: int, agree: Callable[[str, str], bool]
+    job: str, ours: Command, theirs: Command, rounds: int, agree: Agree, least: float | None = None
 ) -> Line:
-    """One line of a table. `agree` takes both outputs, and says whether the results are equal."""
     runs = [(timed(ours), timed(theirs)) for _ in range(rounds)]
-    if not agree(runs[-1][0].output, runs[-1][1].output):
-        sys.exit(f"{job}: the results differ.")
     first, second = (
-        Timing(median(t.seconds for t in side), max(t.mebibytes for t in side), "")
+        Timing(median(t.seconds for t in side), max(t.mebibytes for t in side), side[-1].output)
         for side in zip(*runs, strict=True)
     )
-    ratio = f"{second.seconds / first.seconds:.1f}x"
-    return {"job": job, "mcqa-kit": str(first), "plain": str(second), "ratio": ratio}
+    return line(job, first, second, agree, least)

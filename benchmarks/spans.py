@@ -24,9 +24,9 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
         return all(one[: len(other)] == other for one, other in zip(ours, theirs, strict=True))
 
     convert = product("convert", "coqa", "--split", "dev", "--workdir", scratch, "--overwrite")
-    for job, answers in (("every answer", 4), ("the plain one only first answers", 1)):
+    for job, answers, least in (("every answer", 4, 20), ("plain: first answers only", 1, None)):
         theirs = plain("search_every_span", source, targets, answers)
-        yield race(f"convert CoQA validation: {job}", convert, theirs, rounds, same_targets)
+        yield race(f"convert CoQA validation: {job}", convert, theirs, rounds, same_targets, least)
 
     def same_scores(ours: str, theirs: str) -> bool:
         return all(abs(json.loads(ours)[k] - v) < 1e-6 for k, v in json.loads(theirs).items())
@@ -41,6 +41,7 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
         plain("score_each_question", source, predictions),
         rounds,
         same_scores,
+        2,
     )
     large = scratch / "large.json"
     large.write_text(json.dumps({"data": list(_repeated(stories))}))

@@ -12,17 +12,42 @@ import mcqa_kit
 from mcqa_kit.models.hardware import choose_hardware
 from mcqa_kit.tables.sampling import sample
 
-from .racing import Line, plain, product, timed
+from .racing import Line, Timing, plain, product, ratio, timed
 
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DATASETS = ("commonsense_qa", "piqa", "cosmosqa", "cicero_v2")
 BATCH, STEPS = 8, 20
 RIVALS = (("trainer", "score"), ("trainer", "team"), ("grouped", "score"), ("loop", "score"))
+_PARTS = {"training": "train_seconds", "prediction": "eval_seconds"}
+
+
+def sampled(name: str, split: str, scratch: Path) -> tuple[Path, Path, int]:
+    """A folder whose two splits are one sample, the same rows as JSON, and their number."""
+    rows = sample(mcqa_kit.load(name, split, workdir=scratch).to_list(), BATCH * STEPS, 0)
+    (scratch / name).mkdir()
+    for each in ("train", "validation"):
+        pq.write_table(pa.Table.from_pylist(rows), scratch / name / f"{each}.parquet")
+    (scratch / "rows.json").write_text(json.dumps(rows))
+    return scratch / name, scratch / "rows.json", len(rows)
+
+
+def speeds(
+    ours: Timing, theirs: Timing, targets: Sequence[float | None]
+) -> tuple[Line, list[float]]:
+    """A line's cells, and its ratios for training and prediction."""
+    own, other = (json.loads(each.output) for each in (ours, theirs))
+    found = [other[key] / own[key] for key in _PARTS.values()]
+    cells = {
+        part: f"{own[key]:.1f} s, {ratio(value, target)}"
+        for (part, key), value, target in zip(_PARTS.items(), found, targets, strict=True)
+    }
+    return cells | {"peak MiB: ours, its": f"{ours.mebibytes:,.0f}; {theirs.mebibytes:,.0f}"}, found
 
 
 def run(
     scratch: Path,
     rounds: int,
-    model: str = "sentence-transformers/all-MiniLM-L6-v2",
+    model: str = MODEL,
     datasets: Sequence[str] = DATASETS,
     rivals: Sequence[tuple[str, str]] = RIVALS,
 ) -> Iterator[Line]:
@@ -30,37 +55,19 @@ def run(
     precision = choose_hardware().precision
     ratios: dict[tuple[str, str], list[list[float]]] = {rival: [] for rival in rivals}
     for name in datasets:
-        rows = sample(
-            mcqa_kit.load(name, "validation", workdir=scratch).to_list(), BATCH * STEPS, 0
-        )
-        (scratch / name).mkdir()
-        for split in ("train", "validation"):
-            pq.write_table(pa.Table.from_pylist(rows), scratch / name / f"{split}.parquet")
-        (scratch / "rows.json").write_text(json.dumps(rows))
-        options = ["--dataset", scratch / name, "--model", model, "--batch-size", BATCH]
+        folder, rows, _ = sampled(name, "validation", scratch)
+        options = ["--dataset", folder, "--model", model, "--batch-size", BATCH]
         ours = {}
         for way, method in rivals:
             if method not in ours:
                 command = ["train", "--method", method, "--epochs", 1, "--workdir", scratch]
                 ours[method] = timed(product(*command, *options))
-            theirs = timed(
-                plain("stock_training", way, method, model, scratch / "rows.json", BATCH, precision)
-            )
-            own, other = (json.loads(each.output) for each in (ours[method], theirs))
-            found = [other[key] / own[key] for key in ("train_seconds", "eval_seconds")]
+            theirs = timed(plain("stock_training", way, method, model, rows, BATCH, precision))
+            cells, found = speeds(ours[method], theirs, [None, None])
             ratios[way, method].append(found)
-            yield {
-                "dataset": name,
-                "rival": f"{way}, {method}",
-                "training": f"{own['train_seconds']:.1f} s, {found[0]:.2f}x",
-                "prediction": f"{own['eval_seconds']:.1f} s, {found[1]:.2f}x",
-                "MiB": f"{ours[method].mebibytes:,.0f} to {theirs.mebibytes:,.0f}",
-            }
-    for (way, method), found in ratios.items():
-        means = [f"{geometric_mean(each):.2f}x" for each in zip(*found, strict=True)]
-        yield {
-            "dataset": "geometric mean",
-            "rival": f"{way}, {method}",
-            "training": means[0],
-            "prediction": means[1],
-        }
+            yield {"dataset": name, "rival": f"{way}, {method}"} | cells
+    for (way, method), found in ratios.items() if len(datasets) > 1 else ():
+        target = 2 if way == "trainer" else None
+        means = [ratio(geometric_mean(each), target) for each in zip(*found, strict=True)]
+        heading = {"dataset": "geometric mean", "rival": f"{way}, {method}"}
+        yield heading | dict(zip(_PARTS, means, strict=True))

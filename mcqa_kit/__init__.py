@@ -1,4 +1,4 @@
-"""Convert question-answering datasets, train Score and TEAM, and compare them.
+"""Convert question-answering datasets, train Score, TEAM and readers, and compare them.
 
 Each name here is imported on first use, so that `import mcqa_kit` loads no heavy library.
 """
@@ -21,16 +21,16 @@ if TYPE_CHECKING:
     from .display.show import show as show
     from .evaluation import evaluate as evaluate
     from .reporting.report import report as report
-    from .spans.scoring import score as score
+    from .scoring.spans import score as score
     from .studies.study import study as study
     from .studies.transfer import transfer as transfer
+    from .train_options import TrainOptions as TrainOptions
     from .training.loading import load_run as load_run
-    from .training.options import TrainOptions as TrainOptions
     from .training.predict import predict as predict
     from .training.train import train as train
 
 _HOMES = {
-    "TrainOptions": "training.options",
+    "TrainOptions": "train_options",
     "analyze": "analysis.analyze",
     "audit": "auditing.audit",
     "compare": "comparing.compare",
@@ -41,7 +41,7 @@ _HOMES = {
     "load_run": "training.loading",
     "predict": "training.predict",
     "report": "reporting.report",
-    "score": "spans.scoring",
+    "score": "scoring.spans",
     "show": "display.show",
     "similarity": "answer_similarity.measure",
     "study": "studies.study",

@@ -24,6 +24,14 @@ class RowError(DataError):
         return f"{self.place}: {self.text}"
 
 
+class RecordError(Exception):
+    """A fault in one record. The core adds the file and the line."""
+
+
+class LabelError(RecordError):
+    """A fault in a record's label, which may stand in a file of its own."""
+
+
 class DownloadError(McqaError):
     """No source of a dataset could be fetched."""
 

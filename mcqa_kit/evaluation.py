@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from .conversion.resolve import tables_of
 from .errors import UsageError
 from .places import PathLike, as_path
-from .spans.scoring import SpanEvaluation, evaluate_predictions
+from .scoring.spans import SpanEvaluation, evaluate_predictions
 
 if TYPE_CHECKING:
     from .comparing.choice_predictions import ChoiceEvaluation
-    from .training.results import Accuracy
+    from .training.choices.results import Accuracy
 
 
 def evaluate(
@@ -46,8 +46,8 @@ def evaluate(
     (100.0, 12)
     """
     if run and not (predictions or labels or no_answer_probabilities):
-        from .readers.histories import Protocol
         from .training.evaluate import evaluate_run
+        from .training.readers.histories import Protocol
 
         protocol = Protocol(rules, history, predicted_history, always_answer)
         loading = {"device": device, "precision": precision, "trust_remote_code": trust_remote_code}
@@ -62,6 +62,6 @@ def evaluate(
     if table.info.kind == "choice" and not (rules or no_answer_probabilities):
         from .comparing.choice_predictions import evaluate_choices
 
-        return evaluate_choices(table, as_path(predictions), labels)
+        return evaluate_choices(table, as_path(predictions), labels)[0]
     chances = as_path(no_answer_probabilities) if no_answer_probabilities else None
     return evaluate_predictions(table, as_path(predictions), rules, chances)

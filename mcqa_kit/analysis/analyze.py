@@ -6,12 +6,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from ..checksums import sha256
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
 from ..places import PathLike, as_path
-from ..sources.files import sha256
+from ..scoring.spans import rules_of
 from ..spans.dialogs import dialogs_of
-from ..spans.scoring import rules_of
 from ..tables.reading import Table
 from ..tabular import Tabular
 from ..version import __version__

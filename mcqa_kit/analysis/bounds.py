@@ -4,8 +4,8 @@ from statistics import fmean
 
 from ..layouts.layout import Layout, Prediction
 from ..plugins import mean_of
+from ..scoring.spans import score_rows
 from ..spans.references import main_reference
-from ..spans.scoring import score_rows
 from ..spans.search import best_common_span, best_span
 from ..spans.tokens import agreement, leaving_one_out, tokens
 from ..tables.schema import Row

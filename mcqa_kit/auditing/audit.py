@@ -7,8 +7,8 @@ from ..errors import ModelError
 from ..places import PathLike
 from ..splits import split_named
 from ..tables.reading import Table
+from ..train_options import TrainOptions
 from ..training.given_options import checked_options
-from ..training.options import TrainOptions
 from ..version import __version__
 from .duplicates import duplicates
 from .guessers import guessers

@@ -9,6 +9,7 @@ from rapidfuzz.fuzz import ratio
 from ..spans.dialogs import dialogs_of, layout_of, with_history
 from ..tables.reading import Table
 from ..tables.schema import Row
+from ..words import plain
 from .results import Finding, found
 
 _NEAR = 90
@@ -77,7 +78,7 @@ def _items(split: str, table: Table) -> Iterator[_Item]:
 
     def context(row: Row) -> str:
         if row["context"] not in contexts:
-            contexts[row["context"]] = _plain(row["context"])
+            contexts[row["context"]] = plain(row["context"])
         return contexts[row["context"]]
 
     if table.info.kind == "span":
@@ -85,17 +86,13 @@ def _items(split: str, table: Table) -> Iterator[_Item]:
         turns = 0 if layout_of(table.rows) == "squad2" else 2
         for row in (row for each in dialogs_of(table.rows) for row in with_history(each, turns)):
             yield _Item(
-                split, row["id"], context(row), _plain(row["question"]), (), row["answer_type"]
+                split, row["id"], context(row), plain(row["question"]), (), row["answer_type"]
             )
         return
     for row in table.rows:
         right = None if row["label"] is None else row["choices"][row["label"]]
         choices = tuple(sorted(set(row["choices"])))
-        yield _Item(split, row["id"], context(row), _plain(row["question"]), choices, right)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+        yield _Item(split, row["id"], context(row), plain(row["question"]), choices, right)
 
 
 def _near_pairs(items: list[_Item], numbers: list[int]) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ from ..draws import digest
 from ..stats.shares import wilson
 from ..tables.sampling import sample
 from ..tables.schema import Row
-from ..training.judging import chance
+from ..training.choices.judging import chance
 from .results import Baseline, Finding, found
 
 _FOLDS = 5

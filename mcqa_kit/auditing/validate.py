@@ -7,9 +7,9 @@ from typing import Any
 
 from ..conversion.feeds import Feed
 from ..conversion.named_source import origin_of
-from ..conversion.options import ConvertOptions
 from ..conversion.origin import Origin
 from ..conversion.own_files import name_of
+from ..convert_options import ConvertOptions
 from ..counts import Counts
 from ..errors import DataError, RowError
 from ..places import PathLike, as_path, tables_folder

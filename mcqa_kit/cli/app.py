@@ -9,7 +9,7 @@ from ..version import __version__
 from . import check_commands, data_commands, model_commands, span_commands, study_commands
 
 app = typer.Typer(
-    help="Convert question-answering datasets, train Score and TEAM, and compare them.",
+    help="Convert question-answering datasets, train Score, TEAM and readers, and compare them.",
     no_args_is_help=True,
     # rich takes longer to import than all else that --help needs.
     rich_markup_mode=None,

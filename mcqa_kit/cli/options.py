@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ..conversion.options import ConvertOptions
+from ..convert_options import ConvertOptions
 from ..plugins.metric import METRICS
-from ..training.options import TrainOptions, flag
+from ..train_options import TrainOptions, flag
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Workdir = Annotated[

@@ -30,6 +30,9 @@ def run_job(job: str, words: Callable[[Any], str], given: dict[str, Any]) -> Non
         if as_json and is_leader():
             typer.echo(_json({"error": str(error)}))
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. What was finished is kept; run the command again.", err=True)
+        raise typer.Exit(130) from None
     if is_leader():
         typer.echo(
             _json(getattr(result, "as_json", lambda: result)()) if as_json else words(result)

@@ -8,7 +8,7 @@ from .text import paragraphs, provenance, table
 if TYPE_CHECKING:
     from ..analysis.analyze import Analysis, DatasetAnalysis
     from ..display.show import Shown
-    from ..spans.scoring import SpanEvaluation
+    from ..scoring.spans import SpanEvaluation
 
 _SCORES = {
     "f1": "F1",

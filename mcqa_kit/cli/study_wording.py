@@ -6,9 +6,9 @@ from .text import FOR_REAL_DATA, paragraphs, provenance, table
 
 if TYPE_CHECKING:
     from ..comparing.comparison import Comparison
-    from ..studies.findings import Findings
+    from ..findings.deltas import Findings
+    from ..findings.transfers import TransferTable
     from ..studies.transfer import Transfer
-    from ..studies.transfer_tables import TransferTable
 
 
 def comparison(result: "Comparison") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 from ..splits import SPLITS
-from ..training.options import METHOD_NAMES
+from ..train_options import METHOD_NAMES
 from . import span_wording
 from .text import FOR_REAL_DATA, paragraphs, provenance, table
 
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from ..comparing.choice_predictions import ChoiceEvaluation
     from ..conversion.listing import Listing
     from ..conversion.results import Conversion
-    from ..readers.results import SpanTraining
     from ..runs.evaluations import Evaluation
-    from ..spans.scoring import SpanEvaluation
+    from ..scoring.spans import SpanEvaluation
+    from ..training.choices.results import Accuracy, Training
     from ..training.predict import Predictions
-    from ..training.results import Accuracy, Training
+    from ..training.readers.results import SpanTraining
 
 _DEMONSTRATION = (
     f"This is a demonstration on a model-written sample, and says nothing about real data.\n"

@@ -11,23 +11,24 @@ from typing import Any
 import msgspec
 import pyarrow.parquet as pq
 
+from ..checksums import sha256
 from ..counts import stop
 from ..errors import DataError, UsageError
 from ..own import answers
 from ..own.reading import MOVED_UP
 from ..own.values import Offered
 from ..plugins import Record, RecordError, label_position
-from ..plugins.record import folded
 from ..plugins.registry import converters
+from ..scoring.predictions import match_notes, read_json
 from ..sources import delimited
-from ..sources.files import COLUMNAR, SourceFile, sha256
+from ..sources.files import COLUMNAR, SourceFile
 from ..sources.records import read_columnar
-from ..spans.predictions import match_notes, read_json
 from ..tables.info import METADATA_KEY
 from ..tables.reading import Table
 from ..tables.schema import Row
-from ..training.judging import chance, ranking
+from ..training.choices.judging import chance, ranking
 from ..version import __version__
+from ..words import folded, plain
 
 #: Marks a record whose prediction is known to count from 0.
 _POSITION = "(position)"
@@ -52,7 +53,10 @@ class ChoiceEvaluation:
     signature: str
 
 
-def evaluate_choices(table: Table, path: Path, labels: str | None) -> ChoiceEvaluation:
+def evaluate_choices(
+    table: Table, path: Path, labels: str | None
+) -> tuple[ChoiceEvaluation, dict[str, float | None]]:
+    """Also gives each row's score, by its id."""
     info, rows = table.info, table.labelled
     if not rows:
         raise UsageError(
@@ -60,18 +64,19 @@ def evaluate_choices(table: Table, path: Path, labels: str | None) -> ChoiceEval
         )
     given, unknown = read_choices(path, table, labels)
     missing = sum(row["id"] not in given for row in rows)
+    right = {row["id"]: 100.0 * (given.get(row["id"]) == row["label"]) for row in rows}
     return ChoiceEvaluation(
         info.dataset,
         info.split,
         info.provenance,
         len(rows),
-        100 * fmean(given.get(row["id"]) == row["label"] for row in rows),
+        fmean(right.values()),
         chance(rows),
         missing,
         unknown,
         match_notes(missing, unknown),
         f"data:{info.signature}|predictions:{sha256(path)[:8]}|mcqa-kit:{__version__}",
-    )
+    ), dict(right)
 
 
 def read_choices(path: Path, table: Table, labels: str | None) -> tuple[dict[str, int], int]:
@@ -185,12 +190,12 @@ def _from_harness(sample: dict[str, Any], table: Table) -> dict[str, Any]:
     try:
         scores = [float(response[0]) for response in sample["filtered_resps"]]
         row = table.rows[sample["doc_id"]]
-        asked = " ".join(map(_words, _texts(sample["doc"])))
+        asked = " ".join(map(plain, _texts(sample["doc"])))
     except (LookupError, TypeError, ValueError):
         raise RecordError("these are no samples of a multiple-choice task on this table") from None
     same = (
         len(scores) == len(row["choices"])
-        and _words(row["question"] or row["context"][:40]) in asked
+        and plain(row["question"] or row["context"][:40]) in asked
     )
     if not same or (str(sample["target"]).isdecimal() and int(sample["target"]) != row["label"]):
         raise RecordError(
@@ -205,10 +210,6 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(each)
     else:
         yield str(value)
-
-
-def _words(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def _paired(records: list[dict[str, Any]], table: Table) -> tuple[list[tuple[Row, Any]], int]:

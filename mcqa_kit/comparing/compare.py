@@ -10,7 +10,7 @@ from ..runs.evaluations import Evaluated
 from ..runs.folder import find_run, is_run, read_run, runs_under
 from ..runs.record import Run
 from ..tables.reading import Table
-from ..training.options import TrainOptions
+from ..train_options import TrainOptions
 from ..training.selection import draw
 from .comparison import Comparison, compared
 from .systems import System

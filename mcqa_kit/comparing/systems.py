@@ -11,10 +11,10 @@ from ..errors import UsageError
 from ..runs.evaluations import Evaluated
 from ..runs.folder import read_scores
 from ..runs.record import Run
-from ..spans.scoring import evaluate_predictions
+from ..scoring.spans import evaluate_predictions
 from ..stats.paired import Scores
 from ..tables.reading import Table
-from .choice_predictions import evaluate_choices, read_choices
+from .choice_predictions import evaluate_choices
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,8 @@ class System:
                 values.append(dict(zip(spans.ids, spans.values["f1"], strict=True)))
                 signature, notes = spans.signature, spans.warnings
             else:
-                choices, (given, _) = (
-                    evaluate_choices(table, file, labels),
-                    read_choices(file, table, labels),
-                )
-                values.append(
-                    {r["id"]: 100.0 * (given.get(r["id"]) == r["label"]) for r in table.labelled}
-                )
+                choices, by_id = evaluate_choices(table, file, labels)
+                values.append(by_id)
                 signature, notes = choices.signature, choices.warnings
             signatures.append(signature)
             warnings += [f"{file.name}: {note}" for note in notes]

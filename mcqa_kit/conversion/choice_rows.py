@@ -5,6 +5,7 @@ from typing import cast
 
 import msgspec
 
+from ..convert_options import ConvertOptions
 from ..counts import Counts
 from ..draws import digest
 from ..errors import McqaError, RowError
@@ -13,7 +14,6 @@ from ..sources.locate import labels_name
 from ..sources.records import Entry
 from ..tables.schema import Row
 from ..tables.validation import RowChecker
-from .options import ConvertOptions
 from .several_answers import Dropped, Variant, expand, keep_single
 
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode

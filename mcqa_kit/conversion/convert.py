@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..convert_options import ConvertOptions
 from ..errors import UsageError
 from ..layouts import layout_named
 from ..places import PathLike, as_path, is_folder, tables_folder, work_folder
@@ -14,7 +15,6 @@ from .dataset_writer import convert_splits, refuse_to_lose
 from .derived import TO_CHOICE, ChoiceTables
 from .export import ExportOptions, export, export_predictions
 from .named_source import origin_of
-from .options import ConvertOptions
 from .origin import Origin
 from .provenance import source_hashes
 from .resolve import tables_of

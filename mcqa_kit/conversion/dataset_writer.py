@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..atomic import new_file
+from ..convert_options import ConvertOptions
 from ..errors import DataError, UsageError
 from ..tables.info import TableInfo
 from ..tables.reading import DamagedTable, info_if_unchanged
 from .feeds import Feed
-from .options import ConvertOptions
 from .origin import Origin
 from .results import ConvertedTable
 from .split_writer import write_split

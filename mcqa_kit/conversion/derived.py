@@ -8,12 +8,12 @@ from ..atomic import new_file
 from ..counts import Counts
 from ..draws import digest
 from ..errors import DataError, UsageError
-from ..spans import to_choice
 from ..tables.info import Source, TableInfo
 from ..tables.reading import Table, open_table, stated_info
 from ..tables.validation import RowChecker
 from ..tables.writing import write_table
 from ..version import __version__
+from . import to_choice
 from .table_sets import Tables
 
 log = logging.getLogger(__name__)

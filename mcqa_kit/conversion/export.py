@@ -12,8 +12,8 @@ from ..errors import UsageError
 from ..layouts import LAYOUTS
 from ..layouts.layout import Layout, meta_of, restored
 from ..places import is_folder
+from ..scoring.predictions import read_predictions, written_predictions
 from ..spans.dialogs import Dialog, dialogs_of, in_random_order, layout_of, with_history
-from ..spans.predictions import read_predictions, written_predictions
 from ..spans.references import MOVED, written_type
 from ..tables.reading import Table
 from ..tables.schema import Row

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, cast
 
+from ..convert_options import ConvertOptions
 from ..counts import Counts
 from ..own.reading import MOVED_UP, Reading
 from ..own.records import entries
@@ -12,7 +13,6 @@ from ..sources.locate import SplitSource
 from ..sources.records import Entry, read_entries
 from ..tables.schema import Row
 from .choice_rows import choice_rows
-from .options import ConvertOptions
 from .origin import Origin
 
 

@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from ..convert_options import ConvertOptions
 from ..errors import DataError, DownloadError
 from ..plugins import Converter
 from ..plugins.registry import find_converter
@@ -10,7 +11,6 @@ from ..sources.locate import SplitSource
 from ..tables.info import TableInfo
 from ..tables.reading import Table, open_table
 from .dataset_writer import convert_splits
-from .options import ConvertOptions
 from .origin import Origin
 from .own_files import OwnOrigin, own_converter
 from .provenance import code_hash, source_hashes

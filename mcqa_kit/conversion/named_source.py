@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..convert_options import ConvertOptions
 from ..errors import UsageError
 from ..own.elsewhere import as_folder, from_hub, is_hub_id
 from ..places import PathLike, as_path, tables_folder
 from ..plugins.registry import find_converter, unknown_dataset
-from .options import ConvertOptions
 from .origin import Origin
 from .own_files import OwnOrigin, checked_name
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..errors import DataError, McqaError, UsageError
 from ..places import sources_folder
 from ..plugins import Converter
-from ..plugins.record import folded
 from ..sources.files import is_archive
 from ..sources.locate import SplitSource, locate
+from ..words import folded
 
 if TYPE_CHECKING:
     from ..sources.download import Downloader

@@ -3,9 +3,10 @@
 import inspect
 from pathlib import Path
 
+from ..checksums import sha256
 from ..draws import digest
 from ..plugins import Converter
-from ..sources.files import is_archive, sha256
+from ..sources.files import is_archive
 from ..sources.hashes import has_hash, matches
 from ..sources.locate import SplitSource
 from ..tables.info import Provenance, Source

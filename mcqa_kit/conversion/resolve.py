@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from ..convert_options import ConvertOptions
 from ..draws import digest
 from ..errors import McqaError, UsageError
 from ..places import PathLike, as_path, tables_folder, work_folder
@@ -18,7 +19,6 @@ from ..tables.schema import arrow_schema
 from .dataset_writer import convert_splits
 from .derived import SUFFIX, TO_CHOICE, ChoiceTables
 from .freshness import as_it_is
-from .options import ConvertOptions
 from .own_files import OwnOrigin, name_of
 from .table_sets import ConvertedTables, OwnTables, Tables
 

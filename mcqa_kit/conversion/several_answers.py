@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..convert_options import ConvertOptions
 from ..draws import digest, shuffled
 from ..plugins import Question, RecordError
-from .options import ConvertOptions
 
 _WRONG_CHOICES = 3
 

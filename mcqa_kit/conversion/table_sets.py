@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..convert_options import ConvertOptions
 from ..errors import DataError, UsageError
 from ..plugins import Converter
 from ..splits import SPLITS, split_named
 from ..tables.reading import Table, open_table
 from .dataset_writer import convert_splits
 from .freshness import as_it_is, converter_of, current
-from .options import ConvertOptions
 from .origin import Origin
 
 log = logging.getLogger(__name__)

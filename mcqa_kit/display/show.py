@@ -9,9 +9,9 @@ from ..comparing.choice_predictions import read_choices
 from ..conversion.resolve import tables_of
 from ..errors import UsageError
 from ..places import PathLike, as_path, work_folder
+from ..scoring.predictions import read_predictions
+from ..scoring.spans import evaluate_predictions, rules_of
 from ..spans.dialogs import dialogs_of
-from ..spans.predictions import read_predictions
-from ..spans.scoring import evaluate_predictions, rules_of
 from ..tables.reading import Table
 from ..tables.schema import Row
 from .latex import figure
@@ -105,9 +105,10 @@ def _dialogs(
     result: Shown,
 ) -> str:
     layout = rules_of(table, rules) if file else None
-    given = read_predictions(file, table).by_id if file else {}
+    matched = read_predictions(file, table) if file else None
+    given = matched.by_id if matched else {}
     made = [shown(dialog, given, layout) for dialog in dialogs]
     if format == "latex":
         return "\n".join(figure(each, table.info.dataset, bool(file)) for each in made)
-    scores = evaluate_predictions(table, file, rules, None) if file else None
+    scores = evaluate_predictions(table, file, rules, None, matched) if file else None
     return page("dialogs", info=table.info, result=result, dialogs=made, scores=scores)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..layouts.layout import Layout, Prediction
+from ..scoring.spans import said, score_rows
 from ..spans.dialogs import Dialog
 from ..spans.references import evidence, main_reference
-from ..spans.scoring import said, score_rows
 from ..tables.schema import Row
 
 Span = tuple[int, int]

@@ -14,7 +14,7 @@ import torch
 
 from ..atomic import new_file
 from ..errors import DataError
-from ..training.options import TrainOptions
+from ..train_options import TrainOptions
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,9 @@ from typing import Any
 import torch
 
 from ..errors import ModelError
+from ..models.prepacking import prepacked
 from ..progress import Advance
 from .network import Network
-from .passes import passes
-from .prepacking import prepacked
 from .template import Tokens
 
 
@@ -26,7 +25,7 @@ def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> li
     ):
         while done < len(sequences):
             try:
-                for numbers in passes(groups[done:], network.budget, network.packs):
+                for numbers in network.passes(groups[done:]):
                     batch = sequences[done : done + len(numbers)]
                     parts.append(network.logits(batch))
                     done += len(batch)

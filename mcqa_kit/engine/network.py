@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,9 @@ from transformers import (
 from ..errors import ModelError
 from ..models.hardware import Hardware, keep_freed_memory
 from ..models.loading import loading_model, quietly
+from ..models.passes import passes, usual_budget
 from .batching import Packed, Padded, first_position
 from .dropout import quicken_dropout
-from .passes import usual_budget
 from .template import Tokens
 
 log = logging.getLogger(__name__)
@@ -90,6 +90,11 @@ class Network(ABC):
     @abstractmethod
     def logits(self, sequences: Sequence[Tokens]) -> Any:
         """One pass."""
+
+    def passes(self, groups: Sequence[Sequence[Tokens]]) -> Iterator[list[int]]:
+        """The numbers of the groups in each pass. A group's sequences stay together."""
+        lengths = [[sequence.shape[1] for sequence in group] for group in groups]
+        return passes(lengths, self.budget, self.packs)
 
     def halve_budget(self, groups: Sequence[Sequence[Tokens]]) -> bool:
         """After memory has run out on these. False if their passes can be no smaller."""

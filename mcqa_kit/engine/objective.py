@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ..models.hardware import Hardware
-from ..training.options import TrainOptions
+from ..train_options import TrainOptions
 from .template import Tokens
 
 

@@ -8,7 +8,6 @@ import torch
 from ..errors import ModelError
 from .network import Network
 from .objective import Objective, Step
-from .passes import passes
 from .processes import Processes
 
 log = logging.getLogger(__name__)
@@ -68,7 +67,7 @@ class Stepper:
         groups = [example.sequences for example in examples]
         # One autocast around all passes casts each weight once.
         with hardware.autocast():
-            for numbers in passes(groups, network.budget, network.packs):
+            for numbers in network.passes(groups):
                 taken = [examples[number] for number in numbers]
                 logits = network.logits([s for example in taken for s in example.sequences])
                 with hardware.autocast(enabled=False):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import UsageError
-from ..plugins.record import folded
+from ..words import folded
 from .coqa import Coqa
 from .layout import Layout
 from .quac import Quac

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from ..counts import Counts
-from ..errors import UsageError
-from ..plugins.record import RecordError
+from ..errors import RecordError, UsageError
 from ..spans.dialogs import Dialog
 from ..spans.references import (
     abstractive,

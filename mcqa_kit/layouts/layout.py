@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from ..counts import Counts
-from ..errors import RowError
-from ..plugins.record import RecordError
+from ..errors import RecordError, RowError
 from ..spans.dialogs import Dialog
 from ..tables.schema import Row
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from ..counts import Counts
-from ..plugins.record import RecordError
+from ..errors import RecordError
 from ..spans.dialogs import Dialog
 from ..tables.schema import Row
 from .layout import (

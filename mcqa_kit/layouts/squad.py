@@ -8,7 +8,7 @@ import msgspec
 
 from ..counts import Counts
 from ..draws import digest
-from ..plugins.record import RecordError
+from ..errors import RecordError
 from ..spans.dialogs import Dialog
 from ..spans.references import extractive, reference
 from ..tables.schema import Row

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..checksums import sha256
 from ..draws import digest
-from ..sources.files import sha256
 from .loading import loading_model
 
 _MODEL_FILES = (".safetensors", ".json", ".model", ".txt", ".py")

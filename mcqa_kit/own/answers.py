@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ..plugins.record import RecordError, folded
+from ..errors import RecordError
+from ..words import folded, plain
 from .columns import CHOICE_WORD
 from .values import Offered, parsed
 
@@ -54,7 +55,7 @@ def _by_number(first: int, text: str, offered: Offered) -> int | None:
 def _by_text(text: str, offered: Offered) -> int | None:
     if text in offered.texts:
         return offered.texts.index(text)
-    for form in (str.strip, lambda each: " ".join(each.casefold().split())):
+    for form in (str.strip, plain):
         found = {each for each in offered.texts if form(each) == form(text)}
         if len(found) == 1:
             return offered.texts.index(found.pop())

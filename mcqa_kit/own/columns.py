@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..conversion.options import ConvertOptions
-from ..plugins.record import RecordError, folded
+from ..convert_options import ConvertOptions
+from ..errors import RecordError
+from ..words import folded
 
 _QUESTION: tuple[str, ...] = (
     "question",

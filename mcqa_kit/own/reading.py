@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import limits
-from ..conversion.options import ConvertOptions
+from ..convert_options import ConvertOptions
 from ..draws import digest, shuffled
 from ..errors import DataError
 from ..plugins import Question, Record, RecordError
-from ..plugins.record import folded
 from ..sources.records import Entry
+from ..words import folded
 from . import answers
 from .columns import Columns, find_columns, key_of, listed
 from .values import Offered, from_one_column, parsed, text_of, unnested

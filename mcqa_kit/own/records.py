@@ -11,16 +11,17 @@ from typing import Any
 
 import msgspec
 
-from ..conversion.options import ConvertOptions
+from ..convert_options import ConvertOptions
 from ..counts import Counts
-from ..errors import DataError, UsageError
-from ..plugins.record import Record, RecordError, folded
+from ..errors import DataError, RecordError, UsageError
+from ..plugins.record import Record
 from ..sources import delimited
 from ..sources.delimited import Header
 from ..sources.files import COLUMNAR, SourceFile
 from ..sources.json_files import broken_json, decode_record, json_bytes, read_json_lines
 from ..sources.records import Entry, Numbered, read_columnar
 from ..sources.workbook import WORKBOOKS, first_rows, text_rows, worksheets
+from ..words import folded
 from .columns import Unclear, find_columns, names_a_prompt
 
 _DELIMITED = (".csv", ".tsv", ".txt")

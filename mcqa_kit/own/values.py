@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .. import limits
-from ..plugins.record import Record, RecordError, folded
+from ..errors import RecordError
+from ..plugins.record import Record
+from ..words import folded
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 

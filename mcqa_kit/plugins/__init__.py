@@ -1,6 +1,8 @@
 """All that a converter or a metric needs from the core."""
 
 from ..draws import digest
+from ..errors import LabelError, RecordError
+from ..models.embedding import embed
 from ..models.hardware import Hardware, choose_hardware
 from ..models.loading import loading_model
 from ..models.revision import model_revision
@@ -15,7 +17,7 @@ from ..spans.tokens import (
 )
 from .converter import Converter, Download, HubCopy, Question
 from .metric import Metric, MetricOptions, Scores
-from .record import LabelError, Record, RecordError, label_position
+from .record import Record, label_position
 from .registry import register
 from .remembering import remembered
 from .scorer import Answer, Scored, Scorer, Turn, mean_of
@@ -40,6 +42,7 @@ __all__ = [
     "among_themselves",
     "choose_hardware",
     "digest",
+    "embed",
     "label_position",
     "leaving_one_out",
     "loading_model",

@@ -1,25 +1,14 @@
 """One record of a source file, and the reading of its label."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import Any
 
+from ..errors import LabelError, RecordError
+from ..words import folded
+
 _REQUIRED: Any = object()
 _HIDDEN = ("", "-1", "-")
-
-
-class RecordError(Exception):
-    """A fault in one record. The core adds the file and the line."""
-
-
-class LabelError(RecordError):
-    """A fault in a record's label, which may stand in a file of its own."""
-
-
-def folded(name: str) -> str:
-    """A field's name without the differences of case and spacing that people introduce."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 class Record:

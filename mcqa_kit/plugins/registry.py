@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Generic, TypeVar
 
 from ..errors import UsageError
+from ..words import folded
 from .converter import Converter
 from .metric import Metric
-from .record import folded
 from .scorer import Scorer
 
 log = logging.getLogger(__name__)

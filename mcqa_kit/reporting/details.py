@@ -6,9 +6,9 @@ from typing import Any
 from ..auditing.audit import audit_tables
 from ..auditing.results import Audit
 from ..errors import McqaError
+from ..findings.deltas import Result
 from ..runs.folder import MODEL, read_scores
 from ..runs.record import Run
-from ..studies.findings import Result
 
 _LONGEST_TEXT = 2000
 

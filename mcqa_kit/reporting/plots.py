@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..studies.findings import Findings, Result
+from ..findings.deltas import Findings, Result
 
 # Told apart with any colour vision.
 _COLOURS = {"Score": "#0072b2", "TEAM": "#d55e00"}

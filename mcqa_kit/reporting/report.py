@@ -10,14 +10,13 @@ from ..atomic import write_output
 from ..display.pages import is_ours, page
 from ..draws import digest
 from ..errors import UsageError
+from ..findings.deltas import Findings, gather
+from ..findings.transfers import transfer_tables
 from ..places import PathLike, as_path, runs_folder, work_folder
 from ..plugins import MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters
 from ..runs.folder import readable_runs
-from ..studies.findings import Findings, gather
-from ..studies.schedule import Job
-from ..studies.transfer_tables import transfer_tables
 from .details import audited, disputed
 from .summary import summary
 from .tables import main_table, table_files
@@ -67,9 +66,9 @@ def report(
     return write_report(findings, path)
 
 
-def report_path(job: str, runs: Sequence[Job], workdir: PathLike | None) -> Path:
+def report_path(job: str, runs: Sequence[Path], workdir: PathLike | None) -> Path:
     """The same for the same runs."""
-    key = digest(sorted(each.folder.name for each in runs))[:8]
+    key = digest(sorted(each.name for each in runs))[:8]
     return work_folder(workdir) / "reports" / f"{job}-{key}.html"
 
 

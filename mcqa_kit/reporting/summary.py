@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..findings.deltas import LEVEL, Findings, Result
 from ..stats.ranks import FEWEST
-from ..studies.findings import LEVEL, Findings, Result
 from .transfer_cells import sentences
 
 

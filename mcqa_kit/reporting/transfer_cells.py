@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..findings.deltas import LEVEL
+from ..findings.transfers import Line, TransferTable
 from ..stats.means import Estimate
-from ..studies.findings import LEVEL
-from ..studies.transfer_tables import Line, TransferTable
 from .tables import tested_cells
 
 _HEADINGS = {"f1": "F1", "em": "EM", "heq_q": "HEQ-Q", "heq_d": "HEQ-D"}

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ..tables.info import TableInfo
-from ..training.options import kind_for
+from ..train_options import kind_for
 
 FORMAT = 1
 

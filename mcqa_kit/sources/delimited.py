@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .. import limits
 from ..counts import OnFault, stop
 from ..errors import DataError, RowError
-from ..plugins.record import folded
+from ..words import folded
 from .files import SourceFile
 
 SEPARATORS = ",;\t|"

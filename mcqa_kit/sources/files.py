@@ -7,7 +7,6 @@ import io
 import itertools
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from .. import limits
+from ..checksums import reading_file
 from ..errors import DataError
 
 COLUMNAR = (".parquet", ".arrow", ".feather")
@@ -53,7 +53,7 @@ class SourceFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        with _reading(self), ExitStack() as stack:
+        with reading_file(self), ExitStack() as stack:
             stream: IO[bytes]
             if self.member is None:
                 stream = stack.enter_context(self.path.open("rb"))
@@ -137,7 +137,7 @@ def is_archive(path: Path) -> bool:
 
 def members(archive: Path) -> list[SourceFile]:
     """The plain files in an archive. Its links are never followed."""
-    with _reading(archive):
+    with reading_file(archive):
         if _is_zip(archive):
             with zipfile.ZipFile(archive) as zipped:
                 names = [entry.filename for entry in zipped.infolist() if not entry.is_dir()]
@@ -155,30 +155,5 @@ def members(archive: Path) -> list[SourceFile]:
     return [SourceFile(archive, name) for name in names]
 
 
-def sha256(path: Path) -> str:
-    with _reading(path), path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def git_blob_id(path: Path) -> str:
-    with _reading(path), path.open("rb") as stream:
-        start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
-        return hashlib.file_digest(stream, lambda: start).hexdigest()
-
-
 def _is_zip(path: Path) -> bool:
     return zipfile.is_zipfile(path) or path.suffix.lower() == ".zip"
-
-
-@contextmanager
-def _reading(file: object) -> Iterator[None]:
-    try:
-        yield
-    except PermissionError as error:
-        raise DataError(f"{file} cannot be read: permission denied. Allow reading it.") from error
-    # zipfile raises RuntimeError for a password or an unknown compression.
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as e:
-        cause = str(e).partition("\n")[0].rstrip(":")
-        raise DataError(
-            f"{file} cannot be read ({cause}). It may be damaged or cut short: get it again."
-        ) from e

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..checksums import git_blob_id, sha256
 from ..plugins import Download
-from .files import git_blob_id, sha256
 
 
 def has_hash(download: Download) -> bool:

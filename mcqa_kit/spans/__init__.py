@@ -1,1 +1,1 @@
-"""Questions that are answered from a passage: their layouts, targets, predictions and scores."""
+"""Questions that are answered from a passage: their words, targets and dialogs."""

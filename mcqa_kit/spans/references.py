@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..plugins.record import RecordError
+from ..errors import RecordError
 from ..tables.schema import Row
 from .search import best_span
 from .tokens import Tokens, tokens

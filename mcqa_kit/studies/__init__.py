@@ -1,1 +1,1 @@
-"""The whole experiment: its runs, and what they show together."""
+"""Whole experiments: many runs, and the report on them."""

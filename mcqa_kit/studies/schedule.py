@@ -13,7 +13,7 @@ from ..progress import Advance
 from ..runs.folder import is_run
 from ..runs.record import Run
 from ..runs.unfinished import RunIsBusy
-from ..training.options import METHOD_NAMES, TrainOptions
+from ..train_options import METHOD_NAMES, TrainOptions
 from ..training.plan import Plan, make_plan
 from ..training.train import carry_out
 

@@ -10,16 +10,16 @@ from ..answer_similarity.measure import find_metrics
 from ..conversion.resolve import one_or_more, tables_of
 from ..conversion.table_sets import Tables
 from ..errors import UsageError
+from ..findings.deltas import Findings, gather
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, work_folder
 from ..plugins import MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters, find_converter
 from ..progress import tracking
+from ..train_options import CHOICE_METHODS, PAPER_MODELS, TrainOptions
 from ..training.given_options import checked_options, with_file
-from ..training.options import CHOICE_METHODS, PAPER_MODELS, TrainOptions
 from ..training.plan import make_plan
-from .findings import Findings, gather
 from .schedule import Job, job_for, troubles, work_through
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ def study(
     failures, pending = troubles(jobs)
     findings = gather(finished if is_leader() else [], chosen, measuring, workdir)
     findings = replace(findings, plan=plan, failures=failures, pending=pending)
-    path = as_path(out) if out else report_path("study", jobs, workdir)
+    path = as_path(out) if out else report_path("study", [job.folder for job in jobs], workdir)
     return write_report(findings, path) if findings.results else findings
 
 

@@ -10,21 +10,21 @@ from typing import Any, cast
 from ..conversion.resolve import one_or_more, tables_of
 from ..conversion.table_sets import Tables
 from ..errors import UsageError
+from ..findings.deltas import Findings
+from ..findings.transfers import Line, TransferTable, transfer_tables
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path
 from ..progress import tracking
-from ..readers.histories import has_dialogs
 from ..reporting.report import check_free, report_path, write_report
 from ..runs.evaluations import Reading
 from ..runs.record import Run
 from ..tabular import Tabular
+from ..train_options import USUAL_HISTORY, TrainOptions, kind_for
 from ..training.evaluate import evaluation_on
 from ..training.given_options import checked_options, with_file
-from ..training.options import USUAL_HISTORY, TrainOptions, kind_for
 from ..training.plan import method_named
-from .findings import Findings
+from ..training.readers.histories import has_dialogs
 from .schedule import Job, job_for, troubles, work_through
-from .transfer_tables import Line, TransferTable, transfer_tables
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +120,11 @@ def transfer(
     result = Transfer(transfer_tables(scored if is_leader() else []), None, plan, *troubles(jobs))
     if not result.tables:
         return result
-    path = as_path(out) if out else report_path("transfer", _first_jobs(homes), workdir)
+    path = (
+        as_path(out)
+        if out
+        else report_path("transfer", [j.folder for j in _first_jobs(homes)], workdir)
+    )
     findings = Findings(transfers=result.tables, failures=result.failures, pending=result.pending)
     return replace(result, report=write_report(findings, path).report)
 

@@ -7,15 +7,15 @@ from typing import Any
 from ..conversion.resolve import tables_of
 from ..errors import UsageError
 from ..places import PathLike
-from ..readers.histories import Protocol
-from ..readers.published import is_published
-from ..readers.results import ReaderScores, reader_scores_of
 from ..runs.evaluations import Evaluated
 from ..runs.folder import find_run, read_evaluations, read_run, read_trained_on, write_scores
 from ..runs.record import Run
+from .choices.results import Accuracy, accuracy_of
 from .given_options import checked_options
 from .loading import load_run
-from .results import Accuracy, accuracy_of
+from .readers.histories import Protocol
+from .readers.published import is_published
+from .readers.results import ReaderScores, reader_scores_of
 from .selection import Rows, draw
 
 

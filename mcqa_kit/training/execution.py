@@ -30,10 +30,10 @@ from ..runs.folder import (
 )
 from ..runs.record import Run
 from ..runs.unfinished import check_same, has_checkpoints, locked, unfinished, unfinished_folder
+from ..train_options import METHOD_NAMES
 from .loading import new_model
 from .loggers import reporting
 from .model import Model
-from .options import METHOD_NAMES
 from .plan import Plan
 
 log = logging.getLogger(__name__)
@@ -74,9 +74,7 @@ def execute(
                 run = _train_and_write(plan, folder, overwrite, report)
         except KeyboardInterrupt:
             if has_checkpoints(folder):
-                log.warning(
-                    "Interrupted. The same command with --resume goes on from the checkpoint."
-                )
+                log.warning("The run has a checkpoint. `train` goes on from it with --resume.")
             raise
     processes.gathered("the run is written")
     return run

@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 
 from ..atomic import new_file
 from ..models.hardware import is_leader
-from ..readers.results import SpanTraining, span_training_of
 from ..runs.folder import read_scores
 from ..runs.record import Run
-from .judging import measures
-from .results import Training, accuracy_of
+from .choices.judging import measures
+from .choices.results import Training, accuracy_of
+from .readers.results import SpanTraining, span_training_of
 
 OUT_OF_FOLD = "out_of_fold.parquet"
 

@@ -12,7 +12,7 @@ from ..errors import UsageError
 from ..layouts import layout_named
 from ..places import as_path
 from ..splits import split_named
-from .options import BIDAF_LR, CHOICE_METHODS, LORA_LR, PRESETS, TrainOptions, flag
+from ..train_options import BIDAF_LR, CHOICE_METHODS, LORA_LR, PRESETS, TrainOptions, flag
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 _RIVALS = (("holdout", "eval_split"), ("folds", "holdout"), ("folds", "eval_split"))

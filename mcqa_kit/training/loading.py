@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 from ..errors import DataError, UsageError
 from ..models.hardware import Hardware, choose_hardware
 from ..places import PathLike
-from ..readers.published import is_published, published_setup
 from ..runs.folder import MODEL, find_run, read_run
 from ..runs.record import Setup
+from ..train_options import CHOICE_METHODS, TrainOptions
 from .given_options import checked_options
-from .options import CHOICE_METHODS, TrainOptions
+from .readers.published import is_published, published_setup
 
 if TYPE_CHECKING:
-    from ..readers.model import ReaderModel
-    from .choice_model import ChoiceModel
+    from .choices.model import ChoiceModel
+    from .readers.model import ReaderModel
 
 
 def load_run(
@@ -62,11 +62,11 @@ def new_model(
     if setup.method in CHOICE_METHODS:
         from ..engine.classifier import Classifier
         from ..engine.methods import METHODS
-        from .choice_model import ChoiceModel
+        from .choices.model import ChoiceModel
 
         method = METHODS[setup.method](options)
         return ChoiceModel(Classifier(name, method.labels, *loading), method, setup)
     from ..engine.reading.answering import READERS
-    from ..readers.model import ReaderModel
+    from .readers.model import ReaderModel
 
     return ReaderModel(READERS[setup.method](name, *loading), options, setup)

@@ -14,12 +14,12 @@ from ..errors import UsageError
 from ..models.hardware import Hardware, choose_hardware
 from ..models.revision import model_revision
 from ..places import PathLike
-from ..readers.histories import as_dialogs, taught_history
 from ..runs.folder import MODEL, find_run, is_run, read_run
 from ..runs.record import Setup
-from ..spans.scoring import rules_of
+from ..scoring.spans import rules_of
+from ..train_options import METHOD_NAMES, TrainOptions, kind_for
 from ..version import __version__
-from .options import METHOD_NAMES, TrainOptions, kind_for
+from .readers.histories import as_dialogs, taught_history
 from .selection import Rows, select
 
 

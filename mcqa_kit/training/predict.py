@@ -11,14 +11,14 @@ from ..draws import digest
 from ..errors import UsageError
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, is_folder, work_folder
-from ..readers.histories import Protocol
-from ..readers.predictions import predicted_spans
-from ..readers.published import is_published
 from ..runs.folder import find_runs, read_run
 from ..tables.reading import Table
-from .choice_answers import predicted_choices
+from .choices.predictions import predicted_choices
 from .evaluate import no_run
 from .loading import load_run
+from .readers.histories import Protocol
+from .readers.predictions import predicted_spans
+from .readers.published import is_published
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..runs.record import Selection
 from ..tables.reading import Table, kind_of
 from ..tables.sampling import fold, hold_out, sample
 from ..tables.schema import Row
-from .options import TrainOptions
+from ..train_options import TrainOptions
 
 _TUNING_SHARE, _MOST_TO_TUNE_ON = 0.1, 5000
 

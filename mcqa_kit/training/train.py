@@ -9,14 +9,14 @@ from typing import Any
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
 from ..places import PathLike, as_path, runs_folder
-from ..readers.results import SpanTraining, span_training_of
 from ..runs.folder import check_free
 from ..runs.record import Run
+from ..train_options import METHOD_NAMES, kind_for
+from .choices.results import Training, training_of
 from .folds import pooled
 from .given_options import checked_options, with_file
-from .options import METHOD_NAMES, kind_for
 from .plan import Plan, make_plan, method_named
-from .results import Training, training_of
+from .readers.results import SpanTraining, span_training_of
 from .selection import only_dataset
 
 log = logging.getLogger(__name__)

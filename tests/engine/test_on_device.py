@@ -25,7 +25,7 @@ from mcqa_kit.engine.processes import Processes
 from mcqa_kit.engine.stepping import Stepper
 from mcqa_kit.errors import ModelError
 from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.training.options import TrainOptions
+from mcqa_kit.train_options import TrainOptions
 
 EXACT = choose_hardware(precision="float32")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

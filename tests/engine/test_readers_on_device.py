@@ -12,7 +12,7 @@ from mcqa_kit.engine.reading.answering import READERS, answer
 from mcqa_kit.engine.reading.targets import Gold, SpanLoss, taught
 from mcqa_kit.engine.reading.windows import CONTEXT, PARTS, Asked, Said, Windowing
 from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.training.options import TrainOptions
+from mcqa_kit.train_options import TrainOptions
 
 EXACT = choose_hardware(precision="float32")
 ENCODERS = ["bert", "roberta", "electra", "distilbert", "modernbert", "deberta-v3"]

@@ -14,8 +14,8 @@ import mcqa_kit
 from mcqa_kit.engine.reading.decoding import decode
 from mcqa_kit.engine.reading.targets import Gold, taught
 from mcqa_kit.engine.reading.windows import CONTEXT, MARKS, PARTS, Asked, Said, Windowing
-from mcqa_kit.readers.turns import asked, gold_of, target_of
 from mcqa_kit.spans.dialogs import dialogs_of
+from mcqa_kit.training.readers.turns import asked, gold_of, target_of
 
 ROBERTA = "FacebookAI/roberta-base"
 tokenizer = functools.cache(AutoTokenizer.from_pretrained)

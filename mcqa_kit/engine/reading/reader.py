@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch.nn.functional import linear
 
 from ...models.loading import loading_model
-from ...training.options import MOST_HISTORY
+from ...train_options import MOST_HISTORY
 from ..network import Network
 from ..template import Tokens
 from .targets import FLAGS, Logits

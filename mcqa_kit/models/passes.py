@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from .template import Tokens
-
 # A CPU is at its fastest on passes that stay in its caches, and a GPU needs large ones. Padded
 # passes are smaller, so that their sequences are nearer in length.
 _TOKENS = {"cpu": (768, 3072), "mps": (4096, 4096), "cuda": (8192, 16384)}
@@ -15,15 +13,14 @@ def usual_budget(device: torch.device, packed: bool) -> int:
     return _TOKENS[device.type][packed]
 
 
-def passes(groups: Sequence[Sequence[Tokens]], budget: int, packed: bool) -> Iterator[list[int]]:
-    """The numbers of the groups in each pass, longest first. A group's sequences stay together."""
-    lengths = [[sequence.shape[1] for sequence in group] for group in groups]
+def passes(lengths: Sequence[Sequence[int]], budget: int, packed: bool) -> Iterator[list[int]]:
+    """The numbers of the groups in each pass, longest first, from each group's lengths."""
     if packed and (total := sum(map(sum, lengths))):
         # Equal passes, so that no small one is left over.
         budget = min(budget, -(-total // -(-total // budget)) + max(map(sum, lengths)))
     taken: list[int] = []
     size = 0
-    for number in sorted(range(len(groups)), key=lambda n: max(lengths[n]), reverse=True):
+    for number in sorted(range(len(lengths)), key=lambda n: max(lengths[n]), reverse=True):
         own = lengths[number]
         more = sum(own) if packed else len(own) * max(lengths[taken[0]] if taken else own)
         if taken and size + more > budget:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ..errors import UsageError
-from ..runs.record import Setup
-from ..spans.dialogs import dialogs_of, in_random_order, layout_of
-from ..tables.reading import Table
-from ..training.options import USUAL_HISTORY, TrainOptions, flag
-from ..training.selection import Rows
+from ...errors import UsageError
+from ...runs.record import Setup
+from ...spans.dialogs import dialogs_of, in_random_order, layout_of
+from ...tables.reading import Table
+from ...train_options import USUAL_HISTORY, TrainOptions, flag
+from ..selection import Rows
 
 
 @dataclass(frozen=True)

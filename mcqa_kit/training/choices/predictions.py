@@ -6,12 +6,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ..errors import UsageError
-from ..places import is_folder
-from ..runs.folder import read_trained_on, text_hash
-from ..tables.reading import Table
+from ...errors import UsageError
+from ...places import is_folder
+from ...runs.folder import read_trained_on, text_hash
+from ...tables.reading import Table
+from ..answers import Answers
 from .judging import has_collapsed, judged, measures, probabilities
-from .results import Answers
 from .submissions import FORMATS, Predicted, check_format
 
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from ..draws import digest
-from ..tables.schema import Row
+from ...draws import digest
+from ...tables.schema import Row
 
 # In logits. A model that has learnt anything parts a question's choices by far more.
 _COLLAPSED_SPREAD = 1e-3

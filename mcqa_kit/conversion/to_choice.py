@@ -14,10 +14,10 @@ import msgspec
 
 from ..counts import Counts
 from ..draws import digest, shuffled
+from ..spans.dialogs import Dialog, dialogs_of, layout_of, with_history
+from ..spans.references import evidence, written_type
+from ..spans.tokens import Tokens, token_f1, tokens
 from ..tables.schema import Row
-from .dialogs import Dialog, dialogs_of, layout_of, with_history
-from .references import evidence, written_type
-from .tokens import Tokens, token_f1, tokens
 
 NO_ANSWER = "unanswerable"
 _SPANS = 3

@@ -5,7 +5,7 @@ import difflib
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
-from ..errors import UsageError
+from .errors import UsageError
 
 _ONE_OF = {"labels": ("letters", "0", "1", "text", "marks"), "several": ("filter", "expand")}
 

@@ -25,7 +25,7 @@ from ..tables.info import TableInfo
 from ..tables.reading import Table
 from ..tabular import Tabular
 from .bands import Band, bands
-from .transfer_tables import TransferTable
+from .transfers import TransferTable
 
 log = logging.getLogger(__name__)
 
@@ -176,9 +176,10 @@ def gather(
     runs: Sequence[Run], metrics: list[Metric], options: MetricOptions, workdir: PathLike | None
 ) -> Findings:
     pairs = _pairs(runs)
+    systems = [(_system(team), _system(score)) for score, team in pairs]
     results = [
-        _tested(score, team, label, workdir)
-        for (score, team), label in zip(pairs, _labels(pairs), strict=True)
+        _tested(score, team, label, compared(*sides, ("TEAM", "Score")), workdir)
+        for (score, team), label, sides in zip(pairs, _labels(pairs), systems, strict=True)
     ]
     tables = {t.info.fingerprint: t for result in results if (t := result.table)}
     measured = measure(list(tables.values()), metrics, options)
@@ -186,7 +187,7 @@ def gather(
     adjusted = holm([None if each.delta is None else each.comparison.p for each in results])
     for number, result in enumerate(results):
         found = similarities.get(result.data.fingerprint)
-        sides = _system(result.team_runs), _system(result.score_runs)
+        sides = systems[number]
         by_metric = (
             {name: bands(*sides, found.ids, v) for name, v in found.values.items()} if found else {}
         )
@@ -241,8 +242,9 @@ def _model(run: Run) -> str:
     return str(run.setup.settings["model"]).rpartition("@")[0]
 
 
-def _tested(score: list[Run], team: list[Run], label: str, workdir: PathLike | None) -> Result:
-    comparison = compared(_system(team), _system(score), ("TEAM", "Score"))
+def _tested(
+    score: list[Run], team: list[Run], label: str, comparison: Comparison, workdir: PathLike | None
+) -> Result:
     info = score[0].setup.validation[0].table
     result = Result(info.dataset, _model(score[0]), label, comparison, None, score, team)
     try:

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..engine.classifier import Classifier
-from ..engine.encoding import Encoder
-from ..engine.methods import Method
-from ..engine.objective import Example
-from ..engine.prediction import score_choices
-from ..errors import UsageError
-from ..runs.evaluations import Evaluation
-from ..runs.folder import read_run
-from ..runs.record import Setup
-from ..tables.schema import Row
+from ...engine.classifier import Classifier
+from ...engine.encoding import Encoder
+from ...engine.methods import Method
+from ...engine.objective import Example
+from ...engine.prediction import score_choices
+from ...errors import UsageError
+from ...runs.evaluations import Evaluation
+from ...runs.folder import read_run
+from ...runs.record import Setup
+from ...tables.schema import Row
+from ...train_options import TrainOptions, flag
+from ..model import Model
+from ..plan import Plan
+from ..selection import Rows
 from .judging import chance, has_collapsed, judged, measures
-from .model import Model
-from .options import TrainOptions, flag
-from .plan import Plan
-from .selection import Rows
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ..plugins import mean_of
-from ..runs.evaluations import Reading
-from ..runs.folder import read_scores
-from ..runs.record import Run
-from ..spans.scoring import SpanEvaluation
-from ..tables.schema import Row
+from ...plugins import mean_of
+from ...runs.evaluations import Reading
+from ...runs.folder import read_scores
+from ...runs.record import Run
+from ...scoring.spans import SpanEvaluation
+from ...tables.schema import Row
 
 
 @dataclass(frozen=True)

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..engine.objective import Example
-from ..engine.reading.answering import answer
-from ..engine.reading.decoding import Found
-from ..engine.reading.reader import Reader
-from ..engine.reading.targets import SpanLoss, taught
-from ..engine.reading.windows import Asked, Windowing
-from ..errors import UsageError
-from ..layouts import layout_named
-from ..layouts.layout import Layout
-from ..progress import tracking
-from ..runs.evaluations import Reading, protocol
-from ..runs.record import Setup
-from ..spans.dialogs import dialogs_of, layout_of
-from ..spans.scoring import rules_of, score_rows
-from ..tables.reading import Table
-from ..tables.schema import Row
-from ..training.model import Model
-from ..training.options import TrainOptions
-from ..training.plan import Plan
-from ..training.selection import Rows
+from ...engine.objective import Example
+from ...engine.reading.answering import answer
+from ...engine.reading.decoding import Found
+from ...engine.reading.reader import Reader
+from ...engine.reading.targets import SpanLoss, taught
+from ...engine.reading.windows import Asked, Windowing
+from ...errors import UsageError
+from ...layouts import layout_named
+from ...layouts.layout import Layout
+from ...progress import tracking
+from ...runs.evaluations import Reading, protocol
+from ...runs.record import Setup
+from ...scoring.spans import rules_of, score_rows
+from ...spans.dialogs import dialogs_of, layout_of
+from ...tables.reading import Table
+from ...tables.schema import Row
+from ...train_options import TrainOptions
+from ..model import Model
+from ..plan import Plan
+from ..selection import Rows
 from .conversation import Conversation, Reply, prediction_of
 from .histories import Protocol, has_dialogs, taught_history
 from .turns import asked, flags_of, gold_of, target_of

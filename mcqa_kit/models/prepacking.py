@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from ..models.hardware import Hardware
+from .hardware import Hardware
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..engine.reading.passages import Span
-from ..engine.reading.targets import Gold
-from ..engine.reading.windows import Asked, Said
-from ..layouts.layout import yesno_flag
-from ..spans.dialogs import Dialog
-from ..tables.reading import Table
-from ..tables.schema import Row
+from ...engine.reading.passages import Span
+from ...engine.reading.targets import Gold
+from ...engine.reading.windows import Asked, Said
+from ...layouts.layout import yesno_flag
+from ...spans.dialogs import Dialog
+from ...tables.reading import Table
+from ...tables.schema import Row
 
 
 def asked(dialog: Dialog, turn: int, history: int, spans: Mapping[str, Span | None]) -> Asked:

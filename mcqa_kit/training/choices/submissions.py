@@ -8,12 +8,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..cells import csv_bytes, letter
-from ..errors import UsageError
-from ..own.reading import MOVED_UP
-from ..plugins.registry import converters
-from ..tables.info import METADATA_KEY, TableInfo
-from ..tables.schema import Row
+from ...cells import csv_bytes, letter
+from ...errors import UsageError
+from ...own.reading import MOVED_UP
+from ...plugins.registry import converters
+from ...tables.info import METADATA_KEY, TableInfo
+from ...tables.schema import Row
 
 
 class Predicted(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..engine.reading.decoding import Found
-from ..engine.reading.windows import Asked, Said
-from ..errors import UsageError
-from ..layouts.coqa import spoken
-from ..layouts.layout import Prediction
+from ...engine.reading.decoding import Found
+from ...engine.reading.windows import Asked, Said
+from ...errors import UsageError
+from ...layouts.coqa import spoken
+from ...layouts.layout import Prediction
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..errors import UsageError
-from ..layouts import layout_named
-from ..places import is_folder
-from ..runs.folder import is_run, read_trained_on
-from ..spans.predictions import written_predictions
-from ..tables.info import METADATA_KEY
-from ..tables.reading import Table
-from ..training.results import Answers
-from ..training.selection import Rows
+from ...errors import UsageError
+from ...layouts import layout_named
+from ...places import is_folder
+from ...runs.folder import is_run, read_trained_on
+from ...scoring.predictions import written_predictions
+from ...tables.info import METADATA_KEY
+from ...tables.reading import Table
+from ..answers import Answers
+from ..selection import Rows
 from .histories import Protocol
 
 

@@ -11,8 +11,8 @@ from ..layouts import LAYOUTS
 from ..layouts.layout import Layout, PlacedError, Prediction
 from ..sources.files import SourceFile
 from ..sources.json_files import broken_json, json_bytes, read_json_lines
+from ..spans.dialogs import Dialog, dialogs_of, in_random_order, layout_of, order_seed
 from ..tables.reading import Table
-from .dialogs import Dialog, dialogs_of, in_random_order, layout_of, order_seed
 
 
 @dataclass(frozen=True)

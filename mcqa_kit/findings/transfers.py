@@ -11,12 +11,12 @@ import numpy as np
 from ..comparing.comparison import Comparison, compared
 from ..comparing.systems import System, settings_of, telling_apart
 from ..draws import digest
-from ..readers.results import dialog_values
 from ..runs.evaluations import Reading
 from ..runs.folder import read_scores
 from ..runs.record import Run, Selection
 from ..stats.means import Estimate, estimate
 from ..stats.paired import holm
+from ..training.readers.results import dialog_values
 
 #: The seeds of one system, on the same rows.
 Seeds = list[tuple[Run, Reading]]

@@ -1,4 +1,4 @@
-"""What `train`, `evaluate` and `predict` find."""
+"""What `train` and `evaluate` return for Score and TEAM."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ..runs.evaluations import Evaluation
-from ..runs.record import Run
+from ...runs.evaluations import Evaluation
+from ...runs.record import Run
 
 _MEANS = ("accuracy", "map_at_3", "mrr", "calibration_error", "chance")
 
@@ -45,17 +45,6 @@ class Training(Accuracy):
     #: The epoch whose model was kept, or None for folds, which each have their own.
     kept_epoch: int | None
     out_of_fold: Path | None = None
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A file of predictions that is ready to be written."""
-
-    content: bytes
-    ending: str
-    scores: dict[str, float]
-    warnings: list[str]
-    signature: str
 
 
 def accuracy_of(

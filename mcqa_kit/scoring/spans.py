@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..checksums import sha256
 from ..errors import DataError, UsageError
 from ..layouts import layout_named
 from ..layouts.coqa import spoken
 from ..layouts.layout import Layout, Prediction, meta_of, restored, yesno_flag
 from ..plugins import Answer, Scored, Turn
 from ..plugins.registry import scorers
-from ..sources.files import sha256
+from ..spans.dialogs import layout_of
 from ..tables.reading import Table
 from ..tables.schema import Row
 from ..version import __version__
-from .dialogs import layout_of
-from .predictions import read_json, read_predictions
+from .predictions import Matched, read_json, read_predictions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -134,15 +134,20 @@ def said(given: Prediction, layout: Layout) -> str:
 
 
 def evaluate_predictions(
-    table: Table, file: Path, rules: str | None, probabilities: Path | None
+    table: Table,
+    file: Path,
+    rules: str | None,
+    probabilities: Path | None,
+    matched: Matched | None = None,
 ) -> SpanEvaluation:
+    """`matched` is the file's content, where that has been read already."""
     info, rows = table.info, table.of_kind("span").labelled
     if not rows:
         raise UsageError(
             f"{info.dataset} {info.split} has no answers, so there is nothing to score."
         )
     layout = rules_of(table, rules)
-    matched = read_predictions(file, table)
+    matched = matched or read_predictions(file, table)
     given = [matched.by_id.get(row["id"]) for row in rows]
     marks = [f"data:{info.signature}", f"rules:{layout.name}", f"predictions:{sha256(file)[:8]}"]
     chances = None

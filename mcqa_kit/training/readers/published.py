@@ -3,11 +3,11 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from ..models.revision import model_revision
-from ..runs.folder import is_run
-from ..runs.record import Setup
-from ..training.options import TrainOptions
-from ..version import __version__
+from ...models.revision import model_revision
+from ...runs.folder import is_run
+from ...runs.record import Setup
+from ...train_options import TrainOptions
+from ...version import __version__
 
 #: The windows that nearly all of them were trained on.
 _MAX_LENGTH = 384

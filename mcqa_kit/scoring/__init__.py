@@ -1,0 +1,1 @@
+"""Scores predictions on span tables by their dataset's rules."""

@@ -1,0 +1,1 @@
+"""Score and TEAM on choice tables: their scores, measures and submissions."""
