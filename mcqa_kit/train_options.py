@@ -103,7 +103,7 @@ class TrainOptions:
     )
     overlap: int = _option(128, "span", "The tokens that a reader's windows share.", ge=0)
     rules: str | None = _option(
-        None, "span", "Score by coqa, quac or squad2; by default the dataset's own."
+        None, "span", "coqa, quac or squad2, for a table that does not tell whose rules it follows."
     )
     checkpoint_minutes: float = _option(10.0, "place", "The time between checkpoints.", gt=0)
     checkpoint_steps: int | None = _option(None, "place", "Or the steps between them.", ge=1)

@@ -1,4 +1,4 @@
-"""Runs commands in processes that can be killed or restricted, without importing torch each time."""
+"""Runs commands in processes that can be killed or restricted, and start at once."""
 
 import ctypes
 import multiprocessing
@@ -50,7 +50,7 @@ def _run(line, folder, environment, largest_file, ready, out, err):
 
     os.chdir(folder)
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(environment | {"MCQA_KIT_WORKDIR": "mcqa_work"})
     os.dup2(out.fileno(), 1)
     os.dup2(err.fileno(), 2)
     if largest_file is not None:

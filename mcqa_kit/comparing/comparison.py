@@ -44,6 +44,11 @@ class Comparison(Tabular):
 
 
 def compared(a: System, b: System, names: tuple[str, str] = ("A", "B")) -> Comparison:
+    if len(rules := {side.settings.get("rules") for side in (a, b)} - {None}) > 1:
+        raise UsageError(
+            f"The sides were scored by different rules: {' and '.join(sorted(map(str, rules)))}. "
+            "Train both with the same --rules."
+        )
     ids = [key for key in a.groups if all(v.get(key) is not None for v in (*a.values, *b.values))]
     if not ids:
         raise UsageError("No question counts for both sides. Check --dataset and --split.")

@@ -45,6 +45,8 @@ class System:
     @classmethod
     def of_runs(cls, runs: Sequence[tuple[Run, Evaluated]]) -> Self:
         settings = [settings_of(run, evaluation) for run, evaluation in runs]
+        if len(starts := {run.setup.settings.get("init") for run, _ in runs}) == 1 and all(starts):
+            settings = [each | {"init": runs[0][0].setup.settings["init"]} for each in settings]
         first, seeds = runs[0][1].run, [each.pop("seed") for each in settings]
         for (_, evaluation), own in zip(runs, settings, strict=True):
             if changed := differences(settings[0], own):
@@ -93,7 +95,7 @@ def telling_apart(members: Sequence[dict[str, Any]]) -> list[list[str]]:
     """For each, its settings that not all have, in words."""
     return [
         [
-            str(value) if name == "model" else f"{name} {value}"
+            str(value) if name == "model" else f"{name} {'none' if value is None else value}"
             for name, value in own.items()
             if any(other.get(name) != value for other in members)
         ]

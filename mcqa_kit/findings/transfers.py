@@ -23,6 +23,7 @@ Seeds = list[tuple[Run, Reading]]
 
 # A line's label tells these in its own words, and a baseline may differ in them.
 _OF_THE_LINE = ("train", "init", "history", "shown-history", "seed", "evaluated_in")
+_OF_THE_ROWS = ("limit", "holdout", "train_split")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Line:
     runs: list[Path]
     warnings: list[str]
     signature: str
-    #: Its F1 is side A. B is the first line that was trained alike, on this dataset alone.
+    #: Its F1 is side A. B is the `baseline`: a line that was trained alike, on this dataset alone.
     comparison: Comparison | None = field(default=None, repr=False)
     baseline: str | None = None
     p_holm: float | None = None
@@ -81,7 +82,11 @@ def transfer_tables(found: Iterable[tuple[Run, Reading]]) -> list[TransferTable]
 
 def _table(members: list[Seeds]) -> TransferTable:
     systems = [System.of_runs(seeds) for seeds in members]
-    alike = [{k: v for k, v in each.settings.items() if k not in _OF_THE_LINE} for each in systems]
+    alike = [
+        {k: v for k, v in system.settings.items() if k not in _OF_THE_LINE}
+        | {name: seeds[0][0].setup.options[name] for name in _OF_THE_ROWS}
+        for system, seeds in zip(systems, members, strict=True)
+    ]
     lines = [_line(*each) for each in zip(members, systems, strict=True)]
     for number, marks in enumerate(telling_apart(alike)):
         lines[number] = _marked(lines[number], marks)
@@ -97,7 +102,13 @@ def _table(members: list[Seeds]) -> TransferTable:
         if line.trained_on == line.dataset and not line.pretrained_on
     ]
     for number, line in enumerate(lines):
-        base = next((n for n in native if alike[n] == alike[number]), number)
+        fitting = [n for n in native if alike[n] == alike[number]]
+        if line.trained_on == line.dataset:
+            own = systems[number].settings["train"]
+            fitting = [n for n in fitting if systems[n].settings["train"] == own]
+        if number not in native:
+            fitting.sort(key=lambda n: lines[n].history != line.history)
+        base = next(iter(fitting), number)
         if base != number:
             tested = compared(systems[number], systems[base])
             lines[number] = replace(line, comparison=tested, baseline=lines[base].label)
@@ -114,9 +125,13 @@ def _marked(line: Line, marks: Sequence[str]) -> Line:
 
 def _line(seeds: Seeds, system: System) -> Line:
     run, reading = seeds[0]
-    learnt = "+".join(each.table.dataset for each in run.setup.train)
+    learnt = run.setup.learnt
     shuffled = any("random-dialogs" in each.drawn for each in run.setup.train)
-    former = run.setup.settings.get("init", "").rpartition("@")[0].partition("-on-")[2] or None
+    earlier = (
+        name + f" ({method}'s encoder)" * (method != run.setup.method)
+        for method, name in run.setup.ancestors
+    )
+    former = ", then ".join(earlier) or None
     label = f"{former}, then " * bool(former) + learnt + " as dialogs" * shuffled
     return Line(
         reading.data.table.dataset,

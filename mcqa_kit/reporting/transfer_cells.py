@@ -12,18 +12,22 @@ _HEADINGS = {"f1": "F1", "em": "EM", "heq_q": "HEQ-Q", "heq_d": "HEQ-D"}
 
 def title(table: TransferTable) -> str:
     info, first = table.data.table, table.lines[0]
-    return f"{info.dataset} {info.split} ({info.provenance}), {first.n:,} questions"
+    drawn = f" [{table.data.drawn}]" * bool(table.data.drawn)
+    return f"{info.dataset} {info.split} ({info.provenance}){drawn}, {first.n:,} questions"
 
 
 def cells(table: TransferTable) -> list[list[str]]:
     """With its headings as the first line."""
     names = [_HEADINGS[name] for name in table.lines[0].scores]
-    return [["trained on", *names, "delta", "95% interval", "p (Holm)", "seeds"]] + [
+    several = len({line.baseline for line in table.lines} - {None}) > 1
+    names += ["delta", "95% interval", "p (Holm)", "seeds", *["against"] * several]
+    return [["trained on", *names]] + [
         [
             line.label,
             *map(_estimate, line.scores.values()),
             *tested_cells(line.comparison, line.p_holm),
             str(line.seeds),
+            *[line.baseline or "-"] * several,
         ]
         for line in table.lines
     ]

@@ -47,6 +47,12 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     #: Equal for runs that started from runs that differ in nothing but their seed.
     lineage: str = ""
+    #: The method and the datasets of each run that led to this one, oldest first.
+    ancestors: list[tuple[str, str]] = []
+
+    @property
+    def learnt(self) -> str:
+        return "+".join(each.table.dataset for each in self.train)
 
     @property
     def kind(self) -> str:

@@ -17,6 +17,8 @@ from ..places import PathLike
 from ..runs.folder import MODEL, find_run, is_run, read_run
 from ..runs.record import Setup
 from ..scoring.spans import rules_of
+from ..spans.dialogs import layout_of
+from ..tables.reading import Table
 from ..train_options import METHOD_NAMES, TrainOptions, kind_for
 from ..version import __version__
 from .readers.histories import as_dialogs, taught_history
@@ -42,9 +44,10 @@ class Plan:
     def folder_name(self) -> str:
         """The same for the same work, so that a finished run is found again."""
         model = re.sub(r"[^\w.-]+", "-", Path(self.setup.settings["model"].rpartition("@")[0]).name)
-        datasets = "+".join(each.table.dataset for each in self.setup.train)[:100]
         key = digest(self.setup.identity)[:8]
-        return f"{datasets}-{self.setup.method}-{model}-seed{self.options.seed}-{key}"
+        return (
+            f"{self.setup.learnt[:100]}-{self.setup.method}-{model}-seed{self.options.seed}-{key}"
+        )
 
 
 def method_named(name: object) -> str:
@@ -67,7 +70,7 @@ def make_plan(
     method_settings = options.with_role("team") if method == "team" else {}
     if kind_for(method) == "span":
         for each in validation:
-            rules_of(each.table, options.rules)
+            _check_rules(each.table, options.rules)
         train = [as_dialogs(each, options) for each in train]
         history = max(taught_history(each.table, options) for each in train)
         method_settings = options.with_role("span") | {"history": history}
@@ -79,6 +82,12 @@ def make_plan(
         )
     hardware = choose_hardware(options.device, options.precision)
     init = find_run(options.init, workdir) if options.init else None
+    former = read_run(init).setup if init else None
+    if former and former.method == "bidaf" != method:
+        raise UsageError(
+            f"All that {init} has learnt is in BiDAF++'s own layers, which {method} does not have. "
+            "Start from its encoder with --model."
+        )
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     setup = Setup(
         method=method,
@@ -96,12 +105,21 @@ def make_plan(
         datasets=[each.spec for each in datasets],
         train=[each.selection for each in train],
         validation=[each.selection for each in validation],
-        picked_on=[info.fingerprint for info in picking]
-        + (read_run(init).setup.picked_on if init else []),
+        picked_on=[info.fingerprint for info in picking] + (former.picked_on if former else []),
         versions={"mcqa-kit": __version__, "python": platform.python_version(), **libraries},
-        lineage=_lineage(read_run(init).setup) if init else "",
+        lineage=_lineage(former) if former else "",
+        ancestors=[*former.ancestors, (former.method, former.learnt)] if former else [],
     )
     return Plan(setup, options, hardware, train, validation, init)
+
+
+def _check_rules(table: Table, rules: str | None) -> None:
+    if (own := layout_of(table.rows)) and rules_of(table, rules).name != own:
+        raise UsageError(
+            f"{table.info.dataset} follows {own}'s rules, and its runs are scored by those. Leave "
+            f"out --rules, and afterwards run `mcqa-kit evaluate RUN --rules {rules}`."
+        )
+    rules_of(table, rules)
 
 
 def _lineage(former: Setup) -> str:
@@ -112,8 +130,7 @@ def _lineage(former: Setup) -> str:
 def _start(options: TrainOptions, init: Path | None) -> dict[str, Any]:
     if init:
         former = read_run(init).setup
-        names = "+".join(each.table.dataset for each in former.train)
-        told = f"{former.method}-on-{names}@{model_revision(str(init / MODEL))[:12]}"
+        told = f"{former.method}-on-{former.learnt}@{model_revision(str(init / MODEL))[:12]}"
         return {"model": former.settings["model"], "init": told}
     if is_run(Path(options.model)):
         raise UsageError(f"{options.model} is a run. Start from it with --init.")

@@ -87,7 +87,7 @@ def predict(
     else:
         made = predicted_choices(folders, load, table, place, format, top_k)
     info = table.info
-    name = f"{info.dataset}-{info.split}-{digest(made.signature, top_k)[:8]}{made.ending}"
+    name = f"{info.dataset}-{info.split}-{digest(made.signature, top_k, format)[:8]}{made.ending}"
     path = place / name if is_folder(place) else place
     if is_leader():
         write_output(path, made.content, overwrite=overwrite or not out)

@@ -51,6 +51,15 @@ def test_every_dataset_gets_a_table_whose_lines_equal_evaluate_and_compare(tiny,
     }
 
 
+def test_a_trial_in_the_same_folder_is_no_baseline_for_the_real_run(tiny, layouts, cli):
+    for options in ("--limit 3", "--history 0", ""):
+        cli(f"transfer sample_dialogs as_quac --model {tiny()} --epochs 1 {options}")
+    lines = cli("report --json").json["transfers"]
+    tuned = {e["label"]: e["baseline"] for e in lines if e["label"].startswith("as_quac, then")}
+    endings = "history 2 (limit 3)", "history 0 (limit none)", "history 2 (limit none)"
+    assert tuned == {f"as_quac, then sample_dialogs, {e}": f"sample_dialogs, {e}" for e in endings}
+
+
 def test_lengths_of_history_are_set_beside_the_first(tiny):
     options = {"model": tiny(), "epochs": 1, "method": "bidaf", "history": "0, 2,3"}
     done = mcqa_kit.transfer("sample_dialogs", **options)

@@ -12,14 +12,13 @@ from ...engine.reading.decoding import Found
 from ...engine.reading.reader import Reader
 from ...engine.reading.targets import SpanLoss, taught
 from ...engine.reading.windows import Asked, Windowing
-from ...errors import UsageError
-from ...layouts import layout_named
+from ...errors import ModelError, UsageError
 from ...layouts.layout import Layout
 from ...progress import tracking
 from ...runs.evaluations import Reading, protocol
 from ...runs.record import Setup
 from ...scoring.spans import rules_of, score_rows
-from ...spans.dialogs import dialogs_of, layout_of
+from ...spans.dialogs import layout_of
 from ...tables.reading import Table
 from ...tables.schema import Row
 from ...train_options import TrainOptions
@@ -28,7 +27,7 @@ from ..plan import Plan
 from ..selection import Rows
 from .conversation import Conversation, Reply, prediction_of
 from .histories import Protocol, has_dialogs, taught_history
-from .turns import asked, flags_of, gold_of, target_of
+from .turns import asked, flags_of, gold_of, gold_spans, whole_dialogs
 
 log = logging.getLogger(__name__)
 
@@ -60,14 +59,20 @@ class ReaderModel(Model):
     def __init__(self, network: Reader, options: TrainOptions, setup: Setup) -> None:
         super().__init__(network, SpanLoss(options), setup)
         self.history: int = setup.method_settings["history"]
+        if network.model.config.is_encoder_decoder and (self.history or not network.joint):
+            raise ModelError(
+                f"{options.model} is an encoder with a decoder, which only `reader` with "
+                "--history 0 can use. Choose an encoder such as BERT, RoBERTa or DeBERTa."
+            )
         self.windowing = Windowing(network.tokenizer, self.limit, options.overlap, network.joint)
 
     def lessons(self, plan: Plan) -> tuple[list[Example], int]:
         questions, learnt, cut, widened = [], set(), 0, 0
         for data in plan.train:
             history, flags = taught_history(data.table, plan.options), flags_of(data.table)
-            spans = {row["id"]: target_of(row) for row in data.rows}
-            turns = [(dialog, n) for dialog in dialogs_of(data.rows) for n in range(len(dialog))]
+            dialogs = whole_dialogs(data.table, data.rows)
+            spans = gold_spans(dialogs)
+            turns = [(d, n) for d in dialogs for n, row in enumerate(d) if row["answer_type"]]
             encoded = self.windowing.encode([asked(*turn, history, spans) for turn in turns])
             for (dialog, turn), windows in zip(turns, encoded, strict=True):
                 gold = gold_of(dialog[turn], flags)
@@ -85,17 +90,18 @@ class ReaderModel(Model):
     def answers(self, table: Table, rows: Sequence[Row], how: Protocol) -> Answered:
         """A turn waits for the answers that its history needs, unless the table has those."""
         how.check(self.setup)
-        rules = self._rules(table, how.rules)
+        own_rules = layout_of(table.rows) or self.method.options.rules
+        rules = rules_of(table, how.rules or own_rules)
         usual = self.history if has_dialogs(table, rules.name) else 0
         history = usual if how.history is None else how.history
-        dialogs = dialogs_of(rows)
-        hidden = any(row["answer_type"] is None for dialog in dialogs for row in dialog[:-1])
-        own_answers = how.predicted_history or hidden
-        spans = {} if own_answers else {row["id"]: target_of(row) for row in rows}
+        dialogs = whole_dialogs(table, rows)
+        spans = {} if how.predicted_history else gold_spans(dialogs)
+        own_answers = not spans
         turns = [(d, n) for d in self.processes.share(dialogs) for n in range(len(d))]
         rounds: dict[int, list[tuple[list[Row], int]]] = {}
         for number, turn in enumerate(turns):
-            place = turn[1] if own_answers and history else number // _TURNS_AT_ONCE
+            waits = history and turn[0][0]["id"] not in spans
+            place = turn[1] if waits else -1 - number // _TURNS_AT_ONCE
             rounds.setdefault(place, []).append(turn)
         found, cut = {}, 0
         with tracking("Reading", len(turns), "questions") as advance:
@@ -108,7 +114,7 @@ class ReaderModel(Model):
                 cut += sum(windows.cut for windows in encoded)
         parts = self.processes.gathered((found, cut))
         unusual = {
-            f"--rules {rules.name}": how.rules and rules.name != self._own_rules(table),
+            f"--rules {rules.name}": rules.name != own_rules,
             f"--history {history}": history != usual,
             "--predicted-history": how.predicted_history and history,
             "--always-answer": how.always_answer,
@@ -148,7 +154,9 @@ class ReaderModel(Model):
         ]
         silent = sum(each.text is None for each in given)
         lacking = flags_of(data.table) - set(self.network.flags)
+        hidden = data.table.info.rows - len(data.table.labelled)
         remarks = {
+            f"{hidden:,} questions have no answers, and are left out.": hidden,
             "It has not learnt yes and no, which this dataset has.": "yesno" in lacking,
             f"It gave no answer to {silent:,} of {len(rows):,} questions.": silent
             > 0.9 * len(rows),
@@ -180,16 +188,6 @@ class ReaderModel(Model):
     def ask(self, question: str, context: str, *, always_answer: bool = False) -> Reply:
         """One question that stands alone."""
         return self.read(context, always_answer=always_answer).ask(question)
-
-    def _own_rules(self, table: Table) -> str | None:
-        """A run's --rules hold for its own datasets, and for tables that tell no layout."""
-        chosen, stated = self.method.options.rules, layout_of(table.rows)
-        trained = table.info.dataset in (each.table.dataset for each in self.setup.validation)
-        return (chosen if trained else None) or stated or chosen
-
-    def _rules(self, table: Table, asked_for: str | None) -> Layout:
-        name = asked_for or self._own_rules(table)
-        return layout_named(name) if name else rules_of(table, None)
 
 
 def answer_row(row: Row, found: Found) -> Row:

@@ -15,6 +15,7 @@ from ...layouts import layout_named
 from ...places import is_folder
 from ...runs.folder import is_run, read_trained_on
 from ...scoring.predictions import written_predictions
+from ...spans.dialogs import layout_of
 from ...tables.info import METADATA_KEY
 from ...tables.reading import Table
 from ..answers import Answers
@@ -58,7 +59,7 @@ def predicted_spans(
         rows, content = [answer_row(row, found[row["id"]]) for row in table.rows], io.BytesIO()
         pq.write_table(pa.Table.from_pylist(rows, metadata={METADATA_KEY: stated}), content)
         return Answers(content.getvalue(), ".parquet", scores, warnings, signature)
-    layout = layout or answered.rules
+    layout = layout or layout_named(layout_of(table.rows) or answered.rules.name)
     given = {row["id"]: prediction_of(row["context"], found[row["id"]]) for row in table.rows}
     written = written_predictions(table, given, layout)
     return Answers(written, layout.prediction_suffix, scores, warnings, signature)

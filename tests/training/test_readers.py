@@ -74,6 +74,24 @@ def test_hidden_answers_are_replaced_by_the_readers_own(taught, cli, write_json)
     assert all("|shown-history:2-predicted|" in each["signature"] for each in (hidden, own))
 
 
+def test_a_turn_without_an_answer_stays_in_the_history(taught, layouts, cli, write_json):
+    content = json.loads(Path("quac-validation.json").read_text())
+    asked = content["data"][0]["paragraphs"][0]["qas"]
+    asked[4] = {"id": asked[4]["id"], "question": asked[4]["question"]}
+    write_json("partly-dev.json", content)
+    cli(f"predict {taught} --dataset as_quac --out whole.parquet")
+    written = cli(f"predict {taught} --dataset partly-dev.json --out partly.parquet --json").json
+    # The turn had no span to mark, so nothing changes.
+    assert pd.read_parquet("whole.parquet").equals(pd.read_parquet("partly.parquet"))
+    scored = mcqa_kit.evaluate(taught, "partly-dev.json")
+    assert (scored.f1, scored.signature) == (written["scores"]["f1"], written["signature"])
+    assert "1 questions have no answers, and are left out." in scored.warnings
+
+
+def test_each_format_has_its_own_default_file(taught):
+    assert len({mcqa_kit.predict(taught, format=name).path for name in ("coqa", "squad2")}) == 2
+
+
 def test_an_unusual_evaluation_never_stands_in_for_the_usual_one(tiny, cli):
     for seed in (1, 2):
         cli(f"train --method reader --model {tiny()} --epochs 1 --seed {seed} --out run{seed}")
@@ -110,6 +128,8 @@ def test_samples_folds_and_mixes_keep_dialogs_whole(tiny, layouts):
     sampled = mcqa_kit.train("bidaf", "sample_dialogs", limit=1, eval_limit=1, **options)
     assert (sampled.train_questions > 3, sampled.n in (6, 7)) == (True, True)
     assert "|lr:0.001|" in sampled.signature
+    with pytest.raises(mcqa_kit.UsageError, match="own layers"):
+        mcqa_kit.train("reader", "as_quac", init=sampled.run)
     folded = mcqa_kit.train("reader", "as_quac", folds=3, **options)
     rows = pd.read_parquet(folded.out_of_fold)
     assert (len(rows), rows.groupby("group_id").fold.nunique().max()) == (18, 1)
@@ -175,6 +195,8 @@ def test_a_published_checkpoint_finds_an_answer_far_beyond_its_first_window():
         ("predict {run} --out answers.csv", "writes no .csv file"),
         ("evaluate {bare} --dataset sample_dialogs", "no question-answering head"),
         ("evaluate runs/mistyped", "no finished run"),
+        ("evaluate {run}/model --dataset sample_dialogs", "no finished run"),
+        ("train --method reader --model {bare} --rules quac", "follows coqa's rules"),
     ],
 )
 def test_wrong_use_is_named(taught, tiny, cli, line, words):
