@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from safetensors.torch import load_file
 
 import mcqa_kit
 from mcqa_kit.runs.record import FORMAT as RUN_FORMAT
@@ -44,6 +45,14 @@ def test_a_stored_run_gives_its_scores_and_can_be_trained_further(expected, meth
     assert list(new) == pytest.approx(list(old), abs=1e-4)
     further = mcqa_kit.train(method, "sample" if choices else "sample_dialogs", init=run, limit=4)
     assert f"|init:{method}-on-" in further.signature
+
+
+def test_bidafs_weights_keep_their_names_and_shapes(expected):
+    """They are too large to be kept here."""
+    run = mcqa_kit.train("bidaf", "sample_dialogs", init="old/reader", epochs=1, limit=1).run
+    weights = load_file(run / "model" / "bidaf.safetensors")
+    shapes = "".join(f"{name} {list(weights[name].shape)}\n" for name in sorted(weights))
+    assert shapes == Path("old/bidaf_weights.txt").read_text()
 
 
 def test_stored_runs_are_reported(expected):

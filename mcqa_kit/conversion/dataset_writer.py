@@ -9,7 +9,7 @@ from ..atomic import new_file
 from ..convert_options import ConvertOptions
 from ..errors import DataError, UsageError
 from ..tables.info import TableInfo
-from ..tables.reading import DamagedTable, info_if_unchanged
+from ..tables.reading import DamagedTable, NewerTable, info_if_unchanged
 from .feeds import Feed
 from .origin import Origin
 from .results import ConvertedTable
@@ -50,6 +50,8 @@ def refuse_to_lose(path: Path, is_ours: Callable[[TableInfo], bool], in_work_fol
     try:
         info = info_if_unchanged(path)
         replaceable = info is not None and is_ours(info)
+    except NewerTable:
+        raise
     except DataError as error:
         replaceable = in_work_folder and isinstance(error, DamagedTable)
     if not replaceable:

@@ -207,9 +207,7 @@ def _pairs(runs: Sequence[Run]) -> list[tuple[list[Run], list[Run]]]:
     for run in sorted(runs, key=lambda run: run.finished):
         setup = run.setup
         if setup.kind == "choice" and len(setup.train) == 1 and not setup.options["folds"]:
-            key = digest(
-                setup.paired_settings | {"seed": None}, setup.train[0].key, setup.validation[0].key
-            )
+            key = digest(setup.pairing, setup.validation[0].key)
             alike[key][digest(setup.method_settings) if setup.method == "team" else ""][
                 setup.settings["seed"]
             ] = run

@@ -38,7 +38,7 @@ def newest_delta(table: TableInfo, workdir: PathLike | None) -> Delta | None:
             or [each.table.fingerprint for each in setup.validation] == [table.fingerprint]
         ):
             key = digest(
-                setup.paired_settings, setup.train[0].key, evaluation.data.key, evaluation.precision
+                setup.pairing, setup.settings["seed"], evaluation.data.key, evaluation.precision
             )
             alike[key][setup.method + evaluation.variant] = run, evaluation
     pairs = [

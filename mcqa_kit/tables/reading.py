@@ -23,6 +23,10 @@ class DamagedTable(DataError):
     """The file is not Parquet that can be read, so there is nothing in it to keep."""
 
 
+class NewerTable(DataError):
+    """A later release wrote it."""
+
+
 class _OtherColumns(DataError):
     pass
 
@@ -123,7 +127,7 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, str, TableInfo | None]
 
 def _decode(path: Path, stated: bytes) -> TableInfo:
     if (version := msgspec.json.decode(stated, type=_Version).format) > FORMAT:
-        raise DataError(
+        raise NewerTable(
             f"{path} has table format {version}, and this release reads up to {FORMAT}. "
             "Upgrade mcqa-kit."
         )
