@@ -91,6 +91,10 @@ class Network(ABC):
     def logits(self, sequences: Sequence[Tokens]) -> Any:
         """One pass."""
 
+    def pace(self, weight: str) -> float:
+        """What the learning rate is multiplied by for the weight of this name."""
+        return 1
+
     def passes(self, groups: Sequence[Sequence[Tokens]]) -> Iterator[list[int]]:
         """The numbers of the groups in each pass. A group's sequences stay together."""
         lengths = [[sequence.shape[1] for sequence in group] for group in groups]

@@ -19,12 +19,12 @@ class Stepper:
     def __init__(self, network: Network, method: Objective, processes: Processes) -> None:
         self._network, self._method, self._processes = network, method, processes
         self.weights = {n: w for n, w in network.learner.named_parameters() if w.requires_grad}
-        weights, decay = list(self.weights.values()), method.options.weight_decay
+        groups: dict[tuple[bool, float], list[torch.Tensor]] = {(True, 1): [], (False, 1): []}
+        for name, weight in self.weights.items():
+            groups.setdefault((weight.ndim > 1, network.pace(name)), []).append(weight)
+        self._paces, decay = [pace for _, pace in groups], method.options.weight_decay
         self._optimizer = torch.optim.AdamW(
-            [
-                {"params": [w for w in weights if w.ndim > 1], "weight_decay": decay},
-                {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
-            ],
+            [{"params": own, "weight_decay": decay * wide} for (wide, _), own in groups.items()],
             fused=True,
         )
         hardware = network.hardware
@@ -39,8 +39,8 @@ class Stepper:
         self._processes.add_up(loss, weights)
         self._scaler.unscale_(self._optimizer)
         norm = torch.nn.utils.clip_grad_norm_(weights, _LARGEST_GRADIENT, foreach=True)
-        for group in self._optimizer.param_groups:
-            group["lr"] = rate
+        for group, pace in zip(self._optimizer.param_groups, self._paces, strict=True):
+            group["lr"] = rate * pace
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()

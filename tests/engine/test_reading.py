@@ -98,10 +98,10 @@ def test_earlier_answers_and_questions_are_marked_by_how_far_back_they_lie():
     turn = Asked("the cat sat down", "Why?", history, 5)
     ((sequence,),) = (w.sequences for w in Windowing(tokenizer(MINILM), 64, 8, True).encode([turn]))
     assert (
-        sequence[0].tolist() == tokenizer(MINILM)("Who? Then? Where? Why?", turn.context).input_ids
+        sequence[0].tolist() == tokenizer(MINILM)("Why? Where? Then? Who?", turn.context).input_ids
     )
     assert sequence[MARKS, sequence[PARTS] == CONTEXT].tolist() == [4, 5, 1, 0]
-    assert sequence[MARKS, sequence[PARTS] == 6].tolist() == [4, 4, 2, 2, 1, 1, 0, 0]
+    assert sequence[MARKS, sequence[PARTS] == 6].tolist() == [0, 0, 1, 1, 2, 2, 4, 4]
 
 
 @given(st.integers(1, 90), st.integers(0, 2**32))

@@ -49,7 +49,7 @@ class BidafReader(Reader):
             self._text(self._embedded(questions), [each[PARTS] for each in questions]),
         )
         summaries = np.arange(len(sequences)) * states.shape[1]
-        return States(states.flatten(0, 1), summaries, summaries + 1)
+        return States(states.flatten(0, 1), summaries, summaries, summaries + 1)
 
     def _text(self, embeddings: list[torch.Tensor], notes: list[Tokens]) -> Text:
         lengths = np.array(list(map(len, notes)))

@@ -22,8 +22,10 @@ from .windows import CONTEXT, PARTS
 class States(NamedTuple):
     #: Shaped [tokens, width].
     flat: torch.Tensor
-    #: For each window, where the state that sums it up is, and where its context's states start.
-    summaries: NDArray[Any]
+    #: For each window, the place of the state that says "not here", of the one that gives the
+    #: flags, and of its context's first.
+    nulls: NDArray[Any]
+    flags: NDArray[Any]
     contexts: NDArray[Any]
 
 
@@ -85,14 +87,14 @@ class Reader(Network):
         steps = np.arange(-1, counts.max())
         real = steps < counts[:, None]
         rows = np.where(real & (steps >= 0), states.contexts[:, None] + steps, 0)
-        rows[:, 0] = states.summaries
+        rows[:, 0] = states.nulls
         places, padding = self.hardware.put(rows), self.hardware.put(~real)
         # bfloat16 has too few digits to tell near tokens apart.
         with self.hardware.autocast(enabled=False):
             flat = states.flat.float()
             bounds = linear(flat, self.head.weight, self.head.bias)
             spans = bounds.index_select(0, places.flatten()).view(*rows.shape, 2)
-            summaries = flat.index_select(0, places[:, 0])
+            summaries = flat.index_select(0, self.hardware.put(states.flags))
             flags = torch.stack([self.parts[flag](summaries) for flag in FLAGS], 1)
         return Logits(spans.masked_fill(padding[..., None], -torch.inf), flags)
 

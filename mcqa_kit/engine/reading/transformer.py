@@ -12,6 +12,8 @@ from ..template import Tokens
 from .reader import Marks, Reader, States
 from .windows import CONTEXT, MARKS, PARTS
 
+_NEW_PACE = 10
+
 
 class TransformerReader(Reader):
     file, joint = "reader.safetensors", True
@@ -30,9 +32,13 @@ class TransformerReader(Reader):
         self._head_inputs: list[torch.Tensor] = []
         self.head.register_forward_pre_hook(lambda _, given: self._head_inputs.append(given[0]))
         words = self.model.get_input_embeddings().weight.detach()
-        # Half as strong as a word, so that a mark is noticed from the start and hides nothing.
-        self._add_parts(name, marks=Marks(words.shape[1], float(words.std()) / 2))
+        # As strong as a word, so that a mark is noticed from the start.
+        self._add_parts(name, marks=Marks(words.shape[1], float(words.std())))
         self.learner = torch.nn.ModuleDict({"model": self.model, "parts": self.parts})
+
+    def pace(self, weight: str) -> float:
+        """The marks and flags start from nothing, and a rate for fine-tuning hardly moves them."""
+        return _NEW_PACE if weight.startswith("parts.") else 1
 
     def states(self, sequences: Sequence[Tokens]) -> States:
         inputs, starts = self._batching.inputs(sequences), self._batching.starts(sequences)
@@ -46,4 +52,5 @@ class TransformerReader(Reader):
         self._head_inputs.clear()
         self.model(**inputs)
         leads = [(sequence[PARTS] == CONTEXT).argmax() for sequence in sequences]
-        return States(self._head_inputs.pop().flatten(0, 1), starts, starts + leads)
+        # A question's first word nearly settles whether it asks for yes or no.
+        return States(self._head_inputs.pop().flatten(0, 1), starts, starts + 1, starts + leads)

@@ -64,14 +64,15 @@ class Windowing:
         ]
 
     def _questions(self, asked: Asked) -> list[str]:
-        earlier = [said.question for said in asked.history] if self._joint else []
-        return [*earlier, asked.question]
+        """The newest first, so that the turn's own always starts at the same place."""
+        earlier = [said.question for said in reversed(asked.history)] if self._joint else []
+        return [asked.question, *earlier]
 
     def _windows(self, asked: Asked, passage: Passage, questions: list[list[int]]) -> Windows:
         most, template = self._room // 2 if self._joint else self._room, self._template
-        question = [token for each in questions for token in each][-most:]
-        backs = range(len(questions) - 1, -1, -1)
-        told = np.repeat([1 << back >> 1 for back in backs], list(map(len, questions)))[-most:]
+        kept = [questions[0][-most:], *questions[1:]]
+        question = [token for each in kept for token in each][:most]
+        told = [1 << back >> 1 for back, each in enumerate(kept) for _ in each][:most]
         marks = np.zeros(len(passage.ids), np.int32)
         for back, said in enumerate(reversed(asked.history)):
             if said.span and (covered := passage.covering(said.span)):
@@ -90,4 +91,4 @@ class Windowing:
             sequence[MARKS, reading] = marks[held.start : held.stop]
             sequence[PARTS, reading] = CONTEXT
             sequences.append(sequence)
-        return Windows(passage, sequences, ranges, len(questions[-1]) > most)
+        return Windows(passage, sequences, ranges, len(questions[0]) > most)
