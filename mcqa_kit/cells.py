@@ -13,10 +13,14 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if risky else cell
 
 
-def csv_bytes(lines: Iterable[Iterable[str]], encoding: str = "utf-8") -> bytes:
+def csv_bytes(
+    lines: Iterable[Iterable[str]], encoding: str = "utf-8", verbatim: bool = False
+) -> bytes:
     """Excel takes a file for UTF-8 only with the mark of `utf-8-sig`."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, line) for line in lines)
+    csv.writer(text, lineterminator="\n").writerows(
+        lines if verbatim else (map(as_text, line) for line in lines)
+    )
     return text.getvalue().encode(encoding)
 
 

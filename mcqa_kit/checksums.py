@@ -1,18 +1,25 @@
-"""Hashes files. One that cannot be read is a DataError, here and for every other reader."""
+"""The hashes of files."""
 
+import functools
 import hashlib
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import DataError
+from .unreadable import reading_file
+
+_LARGE = 2**26
 
 
 def sha256(path: Path) -> str:
-    with reading_file(path), path.open("rb") as stream:
+    """A large file, such as a model's weights, is read once for as long as it is unchanged."""
+    with reading_file(path):
+        now = path.stat()
+        state = now.st_dev, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns
+        return (_sha256 if now.st_size >= _LARGE else _sha256.__wrapped__)(path, state)
+
+
+@functools.cache
+def _sha256(path: Path, state: object) -> str:
+    with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
@@ -20,17 +27,3 @@ def git_blob_id(path: Path) -> str:
     with reading_file(path), path.open("rb") as stream:
         start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
         return hashlib.file_digest(stream, lambda: start).hexdigest()
-
-
-@contextmanager
-def reading_file(file: object) -> Iterator[None]:
-    try:
-        yield
-    except PermissionError as error:
-        raise DataError(f"{file} cannot be read: permission denied. Allow reading it.") from error
-    # zipfile raises RuntimeError for a password or an unknown compression.
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as e:
-        cause = str(e).partition("\n")[0].rstrip(":")
-        raise DataError(
-            f"{file} cannot be read ({cause}). It may be damaged or cut short: get it again."
-        ) from e

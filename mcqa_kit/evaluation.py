@@ -63,5 +63,7 @@ def evaluate(
         from .comparing.choice_predictions import evaluate_choices
 
         return evaluate_choices(table, as_path(predictions), labels)[0]
+    if labels and table.info.kind == "span":
+        raise UsageError("--labels is for multiple choice. Leave it out.")
     chances = as_path(no_answer_probabilities) if no_answer_probabilities else None
     return evaluate_predictions(table, as_path(predictions), rules, chances)

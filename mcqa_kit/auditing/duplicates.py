@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
-from ..spans.dialogs import dialogs_of, layout_of, with_history
+from ..spans.dialogs import dialogs_of, usual_history, with_history
 from ..tables.reading import Table
 from ..tables.schema import Row
 from ..words import plain
@@ -58,8 +58,14 @@ def duplicates(tables: Mapping[str, Table]) -> Iterator[Finding]:
         if len({items[number].right for number in numbers} - {None}) > 1:
             for number in (n for n in numbers if items[n].right is not None):
                 marked["conflicting_labels", items[number].split].add(number)
-    for earlier, later in _near_pairs(items, [numbers[0] for numbers in same.values()]):
+    copies = {numbers[0]: numbers for numbers in same.values()}
+    for earlier, later in _near_pairs(items, list(copies)):
         mark(earlier, later, "near_duplicate_questions")
+        # Each copy of either row leaks into a later split as much as the first does.
+        for one, twin in ((earlier, later), (later, earlier)):
+            for number in copies[twin]:
+                if one < number and items[one].split != items[number].split:
+                    mark(one, number, "near_duplicate_questions")
     for (kind, split), these in sorted(marked.items()):
         ids = [items[number].id for number in sorted(these)]
         if kind in _ADVICE:
@@ -83,7 +89,7 @@ def _items(split: str, table: Table) -> Iterator[_Item]:
 
     if table.info.kind == "span":
         # "Why?" is another question after each turn.
-        turns = 0 if layout_of(table.rows) == "squad2" else 2
+        turns = usual_history(table.rows)
         for row in (row for each in dialogs_of(table.rows) for row in with_history(each, turns)):
             yield _Item(
                 split, row["id"], context(row), plain(row["question"]), (), row["answer_type"]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..cells import letter
-from ..models.loading import loading_model
+from ..models.loading import loading_model, token_limit
 from ..tables.schema import Row
 from .results import Finding, found
 
@@ -78,10 +78,11 @@ def cut_rows(split: str, rows: list[Row], model: str, max_length: int) -> Iterat
     from ..engine.encoding import Encoder
 
     with loading_model(model):
-        from transformers import AutoTokenizer
+        from transformers import AutoConfig, AutoTokenizer
 
         tokenizer = AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-    limit = min(max_length, tokenizer.model_max_length)
+        config = AutoConfig.from_pretrained(model, trust_remote_code=False)
+    limit = token_limit(config, tokenizer, max_length)
     encoder = Encoder(tokenizer, limit)
     yield from found(
         "cut_rows",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import span_wording
-from .options import DATASET_HELP, Json, Overwrite, Predictions, Rules, ScoredSplit, Workdir
+from .options import DATASET_HELP, Json, Labels, Overwrite, Predictions, Rules, ScoredSplit, Workdir
 from .running import run_job
 
 
@@ -35,6 +35,7 @@ def show(
     split: ScoredSplit = None,
     predictions: Predictions = None,
     rules: Rules = None,
+    labels: Labels = None,
     format: Annotated[str | None, typer.Option(help="html, or latex for a figure.")] = None,
     ids: Annotated[
         list[str] | None,

@@ -6,7 +6,7 @@ from .text import FOR_REAL_DATA, paragraphs, provenance, table
 
 if TYPE_CHECKING:
     from ..comparing.comparison import Comparison
-    from ..findings.deltas import Findings
+    from ..findings.results import Findings
     from ..findings.transfers import TransferTable
     from ..studies.transfer import Transfer
 

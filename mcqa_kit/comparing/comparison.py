@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..errors import UsageError
+from ..runs.record import differences
 from ..stats.paired import difference
 from ..tabular import Tabular
-from .systems import System, differences
+from .systems import System
 
 # A span counts as right from this F1, for the four counts alone.
 _RIGHT = 50

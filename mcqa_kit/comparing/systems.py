@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import UsageError
 from ..runs.evaluations import Evaluated
 from ..runs.folder import read_scores
-from ..runs.record import Run
+from ..runs.record import Run, differences
 from ..scoring.spans import evaluate_predictions
 from ..stats.paired import Scores
 from ..tables.reading import Table
@@ -85,10 +85,6 @@ class System:
         return cls(
             values, {row["id"]: row[column] for row in table.labelled}, {}, signatures, warnings
         )
-
-
-def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, list[Any]]:
-    return {name: [a.get(name), b.get(name)] for name in a | b if a.get(name) != b.get(name)}
 
 
 def telling_apart(members: Sequence[dict[str, Any]]) -> list[list[str]]:

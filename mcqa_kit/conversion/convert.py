@@ -13,9 +13,10 @@ from ..tables.info import TableInfo
 from .choice_export import CHOICE_FORMATS, export_choices, export_task
 from .dataset_writer import convert_splits, refuse_to_lose
 from .derived import TO_CHOICE, ChoiceTables
-from .export import ExportOptions, export, export_predictions
+from .export import ExportOptions, export
 from .named_source import origin_of
 from .origin import Origin
+from .prediction_export import export_predictions
 from .provenance import source_hashes
 from .resolve import tables_of
 from .results import Conversion, ConvertedTable
@@ -63,6 +64,15 @@ def convert(
         raise UsageError("--history, --shuffle and --max-context need --to coqa, quac or squad2.")
     if options.for_own_files and not name:
         raise UsageError(f"--{min(options.for_own_files)} is for your own file. Give --name too.")
+    if (
+        (to or predictions)
+        and not (source or name)
+        and (not repeats or (seed and to in CHOICE_FORMATS))
+    ):
+        raise UsageError(
+            "--seed and --no-repeats shape the table that is exported. Convert with them first, "
+            "and then again with --to alone."
+        )
     place, final = as_path(out) if out else None, not (to or predictions)
     if final or source or name:
         # With `to`, `out` is for the final result, and the tables go to the work folder.

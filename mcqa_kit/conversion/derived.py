@@ -8,6 +8,7 @@ from ..atomic import new_file
 from ..counts import Counts
 from ..draws import digest
 from ..errors import DataError, UsageError
+from ..spans.dialogs import usual_history
 from ..tables.info import Source, TableInfo
 from ..tables.reading import Table, open_table, stated_info
 from ..tables.validation import RowChecker
@@ -40,7 +41,7 @@ class ChoiceTables(Tables):
         table, counts = self._parent.table(split).of_kind("span"), Counts()
         if not table.labelled:
             raise UsageError(f"{table.info.dataset} {split} has no answers to make choices from.")
-        turns = to_choice.usual_history(table.rows) if history is None else history
+        turns = usual_history(table.rows) if history is None else history
         rows = list(to_choice.choice_rows(table.rows, seed, turns, counts))
         checker = RowChecker("choice")
         for row in rows:

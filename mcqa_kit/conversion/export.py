@@ -1,4 +1,4 @@
-"""Writes a span table, or predictions on it, in one of the three layouts."""
+"""Writes a span table in one of the three layouts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,15 +9,12 @@ import msgspec
 
 from ..atomic import write_output
 from ..errors import UsageError
-from ..layouts import LAYOUTS
 from ..layouts.layout import Layout, meta_of, restored
-from ..places import is_folder
-from ..scoring.predictions import read_predictions, written_predictions
 from ..spans.dialogs import Dialog, dialogs_of, in_random_order, layout_of, with_history
 from ..spans.references import MOVED, written_type
 from ..tables.reading import Table
 from ..tables.schema import Row
-from .results import Conversion, ConvertedTable
+from .results import ConvertedTable
 
 
 @dataclass(frozen=True)
@@ -168,24 +165,3 @@ def _losses(dialogs: list[Dialog], layout: Layout, options: ExportOptions) -> di
             count < max(each) for each in counts for count in each
         )
     return lost
-
-
-def export_predictions(
-    table: Table, file: Path, to: Layout | None, out: Path | None, folder: Path, overwrite: bool
-) -> Conversion:
-    info, gold = table.of_kind("span").info, layout_of(table.rows) or ""
-    layout = to or LAYOUTS.get(gold)
-    if layout is None:
-        raise UsageError(f"{table.path} does not tell its layout. Name one with --to.")
-    matched = read_predictions(file, table)
-    name = f"{file.stem}-{info.dataset}-{info.split}-{layout.name}{layout.prediction_suffix}"
-    path = (out or folder) / name if out is None or is_folder(out) else out
-    content = written_predictions(table, matched.by_id, layout)
-    write_output(path, content, overwrite=overwrite or not out)
-    notes = matched.notes
-    if layout.name == "squad2" and gold == "quac":
-        notes = [*notes, "SQuAD's format cannot hold the yes/no and follow-up flags."]
-    if layout.name == "squad2" and gold != "squad2":
-        empty = sum(given.text == "" for given in matched.by_id.values())
-        notes += [f"{empty:,} empty answers now read as no answer."] * bool(empty)
-    return Conversion(info.dataset, path=path, notes=notes)

@@ -32,7 +32,10 @@ def code_hash(converter: Converter) -> str:
     module = inspect.getmodule(converter.read)
     file = Path(getattr(module, "__file__", None) or "")
     shared = sorted(file.parent.glob("_*.py")) if getattr(module, "__package__", "") else []
-    return digest(__version__, [path.read_bytes() for path in (file, *shared) if path.is_file()])
+    code = [path.read_bytes() for path in (file, *shared) if path.is_file()]
+    # `read` may come from another module than these facts, which shape the rows too.
+    facts = converter.several_answers, converter.header, converter.bare_columns
+    return digest(__version__, code, facts)
 
 
 def judge(

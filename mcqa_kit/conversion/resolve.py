@@ -43,6 +43,12 @@ def tables_of(dataset: PathLike, workdir: PathLike | None) -> Tables:
     raise unknown_dataset(spec)
 
 
+def distinct_tables(named: PathLike | Sequence[PathLike], workdir: PathLike | None) -> list[Tables]:
+    """A dataset that is named in two ways counts once."""
+    found = (tables_of(each, workdir) for each in one_or_more(named))
+    return list({tables.spec: tables for tables in found}.values())
+
+
 def one_or_more(dataset: PathLike | Sequence[PathLike]) -> list[PathLike]:
     listed = [dataset] if isinstance(dataset, str | os.PathLike) else list(dict.fromkeys(dataset))
     if not listed:

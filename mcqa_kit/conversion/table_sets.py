@@ -1,5 +1,6 @@
 """A dataset's tables, which are converted on first use and kept current."""
 
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from ..errors import DataError, UsageError
 from ..plugins import Converter
 from ..splits import SPLITS, split_named
 from ..tables.reading import Table, open_table
+from ..unreadable import reading_file
 from .dataset_writer import convert_splits
 from .freshness import as_it_is, converter_of, current
 from .origin import Origin
@@ -60,8 +62,8 @@ class Tables:
         """Row numbers fit every split, and `predict` takes the test split unless it is told."""
         table = self.table_to_score(split)
         numbered = table.info.kind == "choice" and table.rows[0]["source_id"] == "0"
-        bare = [file for file in files if file.suffix.lower() in (".csv", ".lst")]
-        if bare and numbered and not (split or self.named) and "test" in self.splits():
+        bare = [file for file in files if numbered and _has_bare_ids(file)]
+        if bare and not (split or self.named) and "test" in self.splits():
             raise UsageError(f"The ids in {bare[0]} could be of any split. Say which with --split.")
         return table
 
@@ -73,6 +75,15 @@ class Tables:
         if path := self._stored(split):
             return as_it_is(open_table(path))
         raise UsageError(f"{self.spec} has no {split} split. It has {', '.join(self.splits())}.")
+
+
+def _has_bare_ids(file: Path) -> bool:
+    """What `predict` writes as rows, and lm-evaluation-harness's samples, tell their table."""
+    if file.suffix.lower() == ".parquet" or not file.is_file():
+        return False
+    with reading_file(file), file.open("rb") as lines:
+        first = lines.readline(2**24)
+    return b'"ranking"' not in first and b'"filtered_resps"' not in first
 
 
 class OwnTables(Tables):
@@ -102,7 +113,7 @@ class ConvertedTables(Tables):
         stored = super().splits()
         if set(stored) >= set(self._converter.files):
             return stored
-        origin = self._first_use()[0]
+        origin = self._first_use[0]
         # A single file that was chosen as one split is no source of the others.
         try:
             offered = [] if stored and not origin.is_folder else origin.splits()
@@ -120,7 +131,7 @@ class ConvertedTables(Tables):
     def _open(self, split: str) -> Table:
         if path := self._stored(split):
             return current(open_table(path), self._converter)
-        origin, options = self._first_use()
+        origin, options = self._first_use
         if origin.chosen and not origin.is_folder:
             raise UsageError(
                 f"{self.name} was converted from {origin.path}, which gives no {split} split. Run "
@@ -131,6 +142,7 @@ class ConvertedTables(Tables):
         log.info(f"Converted {self.name} {split}: {made.rows:,} rows.")
         return open_table(path)
 
+    @functools.cached_property
     def _first_use(self) -> tuple[Origin, ConvertOptions]:
         """A new split is made as the stored ones were, so that they belong together."""
         for split in super().splits():

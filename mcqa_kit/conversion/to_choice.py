@@ -5,6 +5,7 @@ gets yes and no as often as the answerable turns with its form of question do. S
 choices says no more about the answer than the dataset's base rates.
 """
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import msgspec
 
 from ..counts import Counts
 from ..draws import digest, shuffled
-from ..spans.dialogs import Dialog, dialogs_of, layout_of, with_history
+from ..spans.dialogs import Dialog, dialogs_of, with_history
 from ..spans.references import evidence, written_type
 from ..spans.tokens import Tokens, token_f1, tokens
 from ..tables.schema import Row
@@ -31,6 +32,8 @@ _ASKS_YES_OR_NO = re.compile(
 _CLAUSE = re.compile(r"[^\s.,;:!?()\"][^.,;:!?()\"\n]*")
 _WORD = re.compile(r"\S+")
 _EDGES = " \t\r\n.,;:!?\"'“”‘’"  # noqa: RUF001
+#: The turns each way whose answers may be wrong choices. No published dialog is that long.
+_REACH = 100
 
 
 class _Span(NamedTuple):
@@ -38,10 +41,6 @@ class _Span(NamedTuple):
     end: int
     text: str
     tokens: Tokens
-
-
-def usual_history(rows: list[Row]) -> int:
-    return 0 if layout_of(rows) == "squad2" else 2
 
 
 def choice_rows(rows: list[Row], seed: int, history: int, counts: Counts) -> Iterator[Row]:
@@ -147,7 +146,7 @@ class _Passage:
             self.answers[n] for n in range(max(position - history, 0), position) if self._quoted[n]
         ]
         found: list[str] = []
-        for span in self._candidates(row):
+        for span in self._candidates(position):
             if _is_usable(span) and not any(_is_close(span, other) for other in avoided):
                 avoided.append(span)
                 found.append(span.text)
@@ -155,13 +154,14 @@ class _Passage:
                     break
         return found
 
-    def _candidates(self, row: Row) -> Iterator[_Span]:
+    def _candidates(self, position: int) -> Iterator[_Span]:
         """Answers that people gave come first, since they look like the right one."""
-        key, context = (self._seed, row["id"]), self._context
+        row, context = self._dialog[position], self._context
+        key, near = (self._seed, row["id"]), slice(max(position - _REACH, 0), position + _REACH)
         yield from self._plausible(row)
-        given = [span for n, span in enumerate(self.answers) if self._quoted[n]]
+        given = list(itertools.compress(self.answers[near], self._quoted[near]))
         yield from shuffled(given, *key, "answers")
-        others = [span for other in self._dialog for span in self._plausible(other)]
+        others = [span for other in self._dialog[near] for span in self._plausible(other)]
         yield from shuffled(others, *key, "plausible")
         # The ends of clauses, as long as answers are in this dataset.
         for clause in shuffled(list(_CLAUSE.finditer(context)), *key, "clauses"):

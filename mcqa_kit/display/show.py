@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..atomic import write_output
-from ..comparing.choice_predictions import read_choices
+from ..comparing.choice_files import read_choices
 from ..conversion.resolve import tables_of
 from ..errors import UsageError
 from ..places import PathLike, as_path, work_folder
@@ -36,6 +36,7 @@ def show(
     split: str | None = None,
     predictions: PathLike | None = None,
     rules: str | None = None,
+    labels: str | None = None,
     format: str | None = None,
     ids: str | Sequence[str] | None = None,
     limit: int = 500,
@@ -71,7 +72,10 @@ def show(
     if info.kind == "span":
         content = _dialogs(table, picked, file, rules, format, result)
     else:
-        rows, given = [row for (row,) in picked], read_choices(file, table, None)[0] if file else {}
+        rows, given = (
+            [row for (row,) in picked],
+            read_choices(file, table, labels)[0] if file else {},
+        )
         content = page("questions", info=info, result=result, rows=rows, given=given)
     # Nobody edits a page, but a figure is edited for its paper.
     write_output(path, content.encode(), overwrite=overwrite or is_ours(path) or not out)

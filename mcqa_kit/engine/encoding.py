@@ -1,11 +1,13 @@
 """Turns each choice, with its context and question, into one sequence of tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..tables.schema import Row
 from .template import Template, Tokens
+
+#: With `context`, `question` and `choices`.
+Row = Mapping[str, Any]
 
 _ROWS_AT_ONCE = 1024
 

@@ -17,7 +17,7 @@ from transformers import (
 
 from ..errors import ModelError
 from ..models.hardware import Hardware, keep_freed_memory
-from ..models.loading import loading_model, quietly
+from ..models.loading import loading_model, quietly, token_limit
 from ..models.passes import passes, usual_budget
 from .batching import Packed, Padded, first_position
 from .dropout import quicken_dropout
@@ -82,10 +82,7 @@ class Network(ABC):
         return not self.new_weights
 
     def limit(self, wanted: int) -> int:
-        """The most tokens in a sequence: `wanted`, unless the model takes fewer."""
-        positions = getattr(self.model.config, "max_position_embeddings", None) or 0
-        positions -= first_position(self.model)
-        return int(min(n for n in (positions, self.tokenizer.model_max_length, wanted) if n > 0))
+        return token_limit(self.model.config, self.tokenizer, wanted, first_position(self.model))
 
     @abstractmethod
     def logits(self, sequences: Sequence[Tokens]) -> Any:

@@ -47,12 +47,13 @@ class Processes:
         """
         if self.count == 1:
             return
-        waiting = [loss]
+        waiting, size = [loss], 0
         for weight in weights:
             weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
             waiting.append(weight.grad)
-            if weight is weights[-1] or sum(each.numel() for each in waiting) > _ELEMENTS_AT_ONCE:
+            size += weight.numel()
+            if weight is weights[-1] or size > _ELEMENTS_AT_ONCE:
                 joined = parameters_to_vector(waiting)
                 torch.distributed.all_reduce(joined)
                 vector_to_parameters(joined, waiting)
-                waiting = []
+                waiting, size = [], 0

@@ -23,8 +23,8 @@ class Template:
         bounds = [(0, plain[0]), (plain[first - 1] + 1, plain[first]), (plain[-1] + 1, len(ids))]
         self._specials = [(ids[start:end], types[start:end]) for start, end in bounds]
         self._types = types[plain[0]], types[plain[first]]
-        #: The ids of the special tokens around a pair's texts.
-        self.before, self.between, self.after = (ids for ids, _ in self._specials)
+        #: The ids of the special tokens before and between a pair's texts.
+        self.before, self.between, _ = (ids for ids, _ in self._specials)
 
     def room(self, max_length: int) -> int:
         """The tokens that are left for a pair's texts."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from ..errors import McqaError, ModelError
 
@@ -33,6 +34,12 @@ def loading_model(name: str) -> Iterator[None]:
     # The hub's client, safetensors and tokenizers each raise their own, some a bare Exception.
     except Exception as error:
         raise ModelError(f"The model {name} cannot be loaded. {_cause(error)}") from error
+
+
+def token_limit(config: Any, tokenizer: Any, wanted: int, first_position: int = 0) -> int:
+    """The most tokens in a sequence: `wanted`, unless the model takes fewer."""
+    positions = (getattr(config, "max_position_embeddings", None) or 0) - first_position
+    return int(min(n for n in (positions, tokenizer.model_max_length, wanted) if n > 0))
 
 
 def _cause(error: Exception) -> str:

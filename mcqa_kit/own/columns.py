@@ -67,7 +67,9 @@ def find_columns(names: Sequence[str], options: ConvertOptions) -> Columns:
         keys = [folded(option or "")] if folded(option or "") in spelled else listed(option)
         return tuple(spelled[key] for key in keys if key in spelled)
 
-    stated = {name for role in options.COLUMNS for name in given(getattr(options, role))}
+    # A passage or a question may be the group too, so naming it for that does not use it up.
+    roles = set(options.COLUMNS) - {"group"}
+    stated = {name for role in roles for name in given(getattr(options, role))}
     free = {key: name for key, name in spelled.items() if name not in stated}
 
     def known(keys: Sequence[str]) -> tuple[str, ...]:

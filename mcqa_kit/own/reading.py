@@ -51,6 +51,9 @@ class Reading:
     def read(self, record: Record) -> Question:
         fields = record.fields = unnested(record.fields)
         columns = self._columns(tuple(fields))
+        key, group = (
+            text_of(fields.get(name or ""), "an id") for name in (columns.id, columns.group)
+        )
         question = text_of(fields.pop(columns.question or "", None), "the question")
         context = text_of(fields.pop(columns.context or "", None), "the context")
         value = self._take_answer(fields, columns)
@@ -69,9 +72,8 @@ class Reading:
                 "several answers are correct. Keep the questions that have one with --several "
                 "filter, or make a row of each answer with --several expand"
             )
-        key, group = (
-            text_of(fields.pop(n or "", None), "an id") for n in (columns.id, columns.group)
-        )
+        for used in (columns.id, columns.group):
+            fields.pop(used or "", None)
         label = correct[0] if correct else None
         return Question(texts, question, context, label, correct, key.strip(), group.strip())
 

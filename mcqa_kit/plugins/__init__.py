@@ -4,7 +4,6 @@ from ..draws import digest
 from ..errors import LabelError, RecordError
 from ..models.embedding import embed
 from ..models.hardware import Hardware, choose_hardware
-from ..models.loading import loading_model
 from ..models.revision import model_revision
 from ..progress import tracking
 from ..spans.tokens import (
@@ -45,7 +44,6 @@ __all__ = [
     "embed",
     "label_position",
     "leaving_one_out",
-    "loading_model",
     "mean_in_order",
     "mean_of",
     "model_revision",

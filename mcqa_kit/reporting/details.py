@@ -6,7 +6,7 @@ from typing import Any
 from ..auditing.audit import audit_tables
 from ..auditing.results import Audit
 from ..errors import McqaError
-from ..findings.deltas import Result
+from ..findings.results import Result
 from ..runs.folder import MODEL, read_scores
 from ..runs.record import Run
 

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..findings.deltas import Findings, Result
+from ..findings.results import Findings, Result
 
 # Told apart with any colour vision.
 _COLOURS = {"Score": "#0072b2", "TEAM": "#d55e00"}

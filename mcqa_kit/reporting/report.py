@@ -10,7 +10,8 @@ from ..atomic import write_output
 from ..display.pages import is_ours, page
 from ..draws import digest
 from ..errors import UsageError
-from ..findings.deltas import Findings, gather
+from ..findings.deltas import gather
+from ..findings.results import Findings
 from ..findings.transfers import transfer_tables
 from ..places import PathLike, as_path, runs_folder, work_folder
 from ..plugins import MetricOptions

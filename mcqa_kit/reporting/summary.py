@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..findings.deltas import LEVEL, Findings, Result
+from ..findings.results import LEVEL, Findings, Result
 from ..stats.ranks import FEWEST
 from .transfer_cells import sentences
 

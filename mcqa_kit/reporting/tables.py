@@ -6,7 +6,7 @@ from typing import Any
 from ..cells import csv_bytes
 from ..comparing.comparison import Comparison
 from ..display.latex import escaped
-from ..findings.deltas import Findings
+from ..findings.results import Findings
 
 
 def main_table(findings: Findings) -> list[list[str]]:

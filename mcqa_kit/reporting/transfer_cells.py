@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..findings.deltas import LEVEL
+from ..findings.results import LEVEL
 from ..findings.transfers import Line, TransferTable
 from ..stats.means import Estimate
 from .tables import tested_cells

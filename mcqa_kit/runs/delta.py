@@ -33,6 +33,8 @@ def newest_delta(table: TableInfo, workdir: PathLike | None) -> Delta | None:
     found = [(run, each) for run, evaluations in readable_runs(workdir) for each in evaluations]
     for run, evaluation in sorted(found, key=lambda each: each[0].finished):
         setup, scored = run.setup, evaluation.data.table
+        if setup.options["folds"]:
+            continue
         if scored.fingerprint == table.fingerprint and (
             [each.table.dataset for each in setup.train] == [scored.dataset]
             or [each.table.fingerprint for each in setup.validation] == [table.fingerprint]

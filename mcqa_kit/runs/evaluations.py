@@ -1,6 +1,7 @@
 """What a run folder says about each time that its model was scored."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -153,6 +154,18 @@ def protocol(rules: str, history: int, answers: str, always_answer: bool) -> dic
         "shown-history": f"{history}-{answers}" if history else "none",
         "abstains": "never" if always_answer else "freely",
     }
+
+
+def joined_facts(evaluations: Sequence[Evaluated]) -> dict[str, str]:
+    tables = [each.data.table for each in evaluations]
+    return {
+        fact: "+".join(dict.fromkeys(getattr(table, fact) for table in tables))
+        for fact in ("dataset", "split", "provenance")
+    }
+
+
+def folds_signature(first_fold: Sequence[Evaluated]) -> str:
+    return " + ".join(each.signature for each in first_fold).replace("fold=1/", "folds=")
 
 
 #: By the kind of table.

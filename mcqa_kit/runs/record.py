@@ -107,3 +107,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     kept_epoch: int
     #: What ended the run, for each dataset: an Evaluation, or a Reading if it is of spans.
     validation: list[Any]
+
+
+def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, list[Any]]:
+    return {name: [a.get(name), b.get(name)] for name in a | b if a.get(name) != b.get(name)}

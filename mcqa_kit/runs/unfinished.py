@@ -11,7 +11,7 @@ import filelock
 
 from ..atomic import new_file, writing
 from ..errors import UsageError
-from .record import Setup
+from .record import Setup, differences
 
 _IDENTITY = "settings.json"
 
@@ -29,12 +29,8 @@ def has_checkpoints(run: Path) -> bool:
 
 
 def check_same(folder: Path, former: dict[str, Any], setup: Setup) -> None:
-    now = setup.identity
-    changed = [
-        f"{name} ({former.get(name)}, now {now.get(name)})"
-        for name in sorted(former.keys() | now.keys())
-        if former.get(name) != now.get(name)
-    ]
+    found = differences(former, setup.identity)
+    changed = [f"{name} ({then}, now {now})" for name, (then, now) in sorted(found.items())]
     if changed:
         raise UsageError(
             f"{folder} was made with other settings: {'; '.join(changed)}. Give the same ones, or "

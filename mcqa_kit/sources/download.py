@@ -91,7 +91,7 @@ class Downloader:
             shards.append(SourceFile(folder / split / place.name))
             if not self._have(download, shards[-1].path, online):
                 return None
-        return SplitSource(tuple(shards), hub=f"{hub.repo}@{hub.revision[:8]}") if shards else None
+        return SplitSource(tuple(shards), hub=True) if shards else None
 
     def _hub_listing(self, hub: HubCopy, kept: Path, online: bool) -> list[_HubFile]:
         if not online:

@@ -14,8 +14,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from .. import limits
-from ..checksums import reading_file
 from ..errors import DataError
+from ..unreadable import reading_file
 
 COLUMNAR = (".parquet", ".arrow", ".feather")
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")

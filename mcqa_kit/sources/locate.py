@@ -22,7 +22,7 @@ class SplitSource:
     data: tuple[SourceFile, ...]
     labels: SourceFile | None = None
     #: The Hub repository and revision, where the files were downloaded from there.
-    hub: str | None = None
+    hub: bool = False
 
     @property
     def paths(self) -> list[Path]:

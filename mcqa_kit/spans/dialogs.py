@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 import msgspec
 
 from ..draws import shuffled
 from ..tables.sampling import sample_order
 from ..tables.schema import Row
+from ..train_options import USUAL_HISTORY
 
 #: The rows of one dialog, in order.
 Dialog = list[Row]
@@ -39,6 +41,11 @@ def layout_of(rows: Iterable[Row]) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
+def usual_history(rows: Iterable[Row], rules: str | None = None) -> int:
+    """None for SQuAD, whose questions stand alone, and on one paragraph often share an answer."""
+    return 0 if (layout_of(rows) or rules) == "squad2" else USUAL_HISTORY
+
+
 def in_random_order(dialog: Dialog, seed: int) -> Dialog:
     key = dialog[0]["dialog_id"]
     return [
@@ -57,7 +64,7 @@ def with_history(dialog: Dialog, turns: int) -> Dialog:
     """Each question after the last `turns` questions and answers, one on each line."""
     said = [[row["question"], *filter(None, [row["answer"]])] for row in dialog]
     return [
-        row | {"question": "\n".join([*_flat(said[max(n - turns, 0) : n]), row["question"]])}
+        row | {"question": "\n".join([*chain(*said[max(n - turns, 0) : n]), row["question"]])}
         for n, row in enumerate(dialog)
     ]
 
@@ -66,7 +73,3 @@ def sample_dialogs(dialogs: list[Dialog], size: int, seed: int) -> list[Dialog]:
     """`size` of the dialogs, in their order. A smaller sample is part of every larger one."""
     kept = set(sample_order((dialog[0]["dialog_id"] for dialog in dialogs), seed)[:size])
     return [dialog for dialog in dialogs if dialog[0]["dialog_id"] in kept]
-
-
-def _flat(turns: list[list[str]]) -> list[str]:
-    return [line for lines in turns for line in lines]

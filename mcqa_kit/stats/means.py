@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .paired import Scores, difference
+from .paired import Scores, difference, numbered
 from .shares import wilson
 
 
@@ -23,7 +23,7 @@ def estimate(scores: Scores, groups: Sequence[str], share: bool) -> Estimate:
         return Estimate(found.delta, None, None)
     low, high = max(found.ci_low, 0), found.ci_high
     if share:
-        owners = np.unique(np.asarray(groups), return_inverse=True)[1]
+        owners = numbered(groups)
         hits, sizes = np.bincount(owners, scores.mean(0) / 100), np.bincount(owners)
         _, least, most = wilson(list(zip(hits.tolist(), sizes.tolist(), strict=True)))
         low, high = min(low, least), max(high, most)

@@ -29,8 +29,13 @@ class Difference:
     test: str
 
 
+def numbered(groups: Sequence[Any]) -> NDArray[np.int64]:
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups])
+
+
 def difference(a: Scores, b: Scores, groups: Sequence[Any]) -> Difference:
-    _, owners = np.unique(np.asarray(groups), return_inverse=True)
+    owners = numbered(groups)
     gaps = a.mean(0) - b.mean(0)
     delta, rows, count = float(gaps.mean()), len(gaps), int(owners.max()) + 1
     if count < 2:

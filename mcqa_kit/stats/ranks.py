@@ -3,20 +3,18 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 #: With fewer, even a perfect order is too likely by chance.
 FEWEST = 5
 
 
 def spearman(x: Sequence[float], y: Sequence[float]) -> tuple[float, float, float] | None:
     """The correlation and its 95% bounds, by Fisher's z with Bonett and Wright's variance."""
-    from scipy.stats import rankdata
+    from scipy.stats import spearmanr
 
     count = len(x)
     if count < FEWEST or len(set(x)) == 1 or len(set(y)) == 1:
         return None
-    rho = float(np.corrcoef(rankdata(x), rankdata(y))[0, 1])
+    rho = float(spearmanr(x, y).statistic)
     # A perfect order has an infinite z. It gets the bounds of an order with one swap.
     nearest = 1 - 12 / (count * (count**2 - 1))
     centre = math.atanh(max(min(rho, nearest), -nearest))

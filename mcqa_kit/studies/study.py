@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..answer_similarity.measure import find_metrics
-from ..conversion.resolve import one_or_more, tables_of
+from ..conversion.resolve import distinct_tables, one_or_more
 from ..conversion.table_sets import Tables
 from ..errors import UsageError
-from ..findings.deltas import Findings, gather
+from ..findings.deltas import gather
+from ..findings.results import Findings
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, work_folder
 from ..plugins import MetricOptions
@@ -106,13 +107,11 @@ def study(
 def _datasets(named: Any, paper: bool, workdir: PathLike | None) -> list[Tables]:
     if named is None and not paper:
         raise UsageError("Name the datasets to study, or try `mcqa-kit study sample`.")
-    found = {}
+    listed: list[PathLike] = []
     for name in one_or_more(named or [c.name for c in converters.by_name.values() if c.in_paper]):
         converter = find_converter(name) if isinstance(name, str) else None
-        for each in (name, *(converter.studied_with if converter else ())):
-            tables = tables_of(each, workdir)
-            found[tables.spec] = tables
-    return list(found.values())
+        listed += [name, *(converter.studied_with if converter else ())]
+    return distinct_tables(listed, workdir)
 
 
 def _described(datasets: list[str], variants: list[TrainOptions], seeds: int) -> list[str]:

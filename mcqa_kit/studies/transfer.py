@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
-from ..conversion.resolve import one_or_more, tables_of
+from ..conversion.resolve import distinct_tables
 from ..conversion.table_sets import Tables
 from ..errors import UsageError
-from ..findings.deltas import Findings
+from ..findings.results import Findings
 from ..findings.transfers import Line, TransferTable, transfer_tables
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path
@@ -95,8 +95,7 @@ def transfer(
     method, count = method_named(stated.pop("method", "reader")), stated.pop("seeds", 1)
     if kind_for(method) != "span" or "dataset" not in stated:
         raise UsageError("Name span datasets, such as coqa quac squad2, and reader or bidaf.")
-    found = (tables_of(each, workdir) for each in one_or_more(stated.pop("dataset")))
-    datasets = list({tables.spec: tables for tables in found}.values())
+    datasets = distinct_tables(stated.pop("dataset"), workdir)
     lengths = _lengths(stated.pop("history", USUAL_HISTORY))
     base = checked_options(stated, method)
     if base.folds or base.init or base.lr_search or not isinstance(count, int) or count < 1:

@@ -1,1 +1,1 @@
-"""Training and evaluation of Score and TEAM, on one shared path."""
+"""Trains models, and evaluates them and predicts with them."""

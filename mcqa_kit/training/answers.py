@@ -1,6 +1,14 @@
 """What `predict` gets from a model of either kind."""
 
+import io
 from dataclasses import dataclass
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..tables.info import METADATA_KEY, TableInfo
+from ..tables.schema import Row
 
 
 @dataclass(frozen=True)
@@ -12,3 +20,9 @@ class Answers:
     scores: dict[str, float]
     warnings: list[str]
     signature: str
+
+
+def parquet_bytes(rows: list[Row], table: TableInfo, signature: str) -> bytes:
+    stated, content = msgspec.json.encode({"table": table, "signature": signature}), io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(rows, metadata={METADATA_KEY: stated}), content)
+    return content.getvalue()

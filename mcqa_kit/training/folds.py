@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from ..atomic import new_file
 from ..models.hardware import is_leader
+from ..runs.evaluations import folds_signature
 from ..runs.folder import read_scores
 from ..runs.record import Run
 from .choices.judging import measures
@@ -33,9 +34,8 @@ def pooled(folder: Path, runs: list[Run]) -> Training | SpanTraining:
     names = [f"{each.data.table.dataset}, fold {fold}" for fold, each in held]
     result = accuracy_of(folder, [each for _, each in held], names)
     chance = sum(each.chance * each.n for _, each in held) / result.n
-    first = " + ".join(each.signature for each in runs[0].validation)
     facts: dict[str, Any] = vars(result) | measures(rows) | {"chance": chance}
-    facts["signature"] = first.replace("fold=1/", "folds=")
+    facts["signature"] = folds_signature(runs[0].validation)
     return Training(
         **facts,
         train_seconds=sum(run.train_seconds for run in runs),

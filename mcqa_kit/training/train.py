@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..conversion.resolve import one_or_more, tables_of
+from ..conversion.resolve import distinct_tables
 from ..errors import UsageError
 from ..places import PathLike, as_path, runs_folder
 from ..runs.folder import check_free
@@ -49,9 +49,7 @@ def train(
     if "lr_search" in given:
         raise UsageError("--lr-search is for `mcqa-kit study`. Give one rate with --lr.")
     checked = checked_options(given, method)
-    listed = one_or_more(named or only_dataset(workdir, kind_for(method)))
-    found = (tables_of(each, workdir) for each in listed)
-    datasets = list({tables.spec: tables for tables in found}.values())
+    datasets = distinct_tables(named or only_dataset(workdir, kind_for(method)), workdir)
     why = "the work folder's only dataset with a train table"
     if datasets[0].name in ("sample", "sample_dialogs"):
         why = "as the work folder has no other dataset with a train table"

@@ -116,3 +116,11 @@ def test_a_span_dataset_is_checked_for_repeats(write_json):
     assert [(f.kind, f.rows) for f in mcqa_kit.audit(file).findings] == [
         ("duplicate_questions", ["1"])
     ]
+
+
+def test_every_copy_of_a_nearly_leaked_question_is_counted(own_table):
+    asked = {"question": "Which of these metals is liquid in a warm room?", "choices": ["Hg", "Fe"]}
+    own_table("data/train.parquet", [asked])
+    own_table("data/validation.parquet", [asked | {"question": f"{asked['question']}?"}] * 2)
+    found = {each.kind: each.count for each in mcqa_kit.audit("data").findings}
+    assert found["split_overlap"] == 2

@@ -389,3 +389,27 @@ def test_a_task_for_the_harness_names_columns_and_files(cli):
     assert rows[task["doc_to_target"]].tolist() == list(mcqa_kit.load("sample")["label"])
     assert rows[task["doc_to_text"]][0].endswith("?\nAnswer:")
     assert (task["training_split"], len(rows[task["doc_to_choice"]][0])) == ("train", 3)
+
+
+@pytest.mark.parametrize(
+    "options", [{"group": "context"}, {"group": "Context", "context": "context"}]
+)
+def test_a_column_may_be_the_group_and_keep_its_own_role(options):
+    rows = [
+        {"context": f"Story {n // 2}", "question": f"Q{n}?", "A": "x", "B": "y", "answer": "A"}
+        for n in range(4)
+    ]
+    mcqa_kit.convert(rows, name="mine", **options)
+    table = mcqa_kit.load("mine")
+    assert list(table["context"]) == ["Story 0", "Story 0", "Story 1", "Story 1"]
+    assert [table["group_id"][0] == each for each in table["group_id"]] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("option", ["--seed 5", "--no-repeats"])
+def test_an_export_refuses_options_that_would_not_reach_its_table(cli, option):
+    assert "Convert with them first" in cli(f"convert sample --to jsonl {option}", status=2).stderr

@@ -119,3 +119,12 @@ def test_folds_predict_every_row_once_by_a_run_that_never_saw_its_group(train, o
         seen = pd.read_parquet(f"cv/fold-{fold}/trained_on.parquet").id.astype(int)
         assert set(seen % 7).isdisjoint(part.group_id.astype(int))
         assert len(seen) + len(part) == 30
+
+
+def test_a_submission_keeps_its_ids_or_is_refused(tiny, own_table, cli):
+    run = mcqa_kit.train("score", "sample", model=tiny(), epochs=1, limit=4, eval_limit=4).run
+    for name, key in (("plain", "-aB_9"), ("formula", "=SUM(A1)")):
+        own_table(f"{name}.parquet", [{"source_id": key, "choices": ["a", "b"]}])
+    cli(f"predict {run} --dataset plain.parquet --out plain.csv")
+    assert Path("plain.csv").read_text().splitlines()[1].startswith("-aB_9,")
+    assert "formula" in cli(f"predict {run} --dataset formula.parquet --out f.csv", status=2).stderr

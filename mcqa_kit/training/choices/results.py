@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ...runs.evaluations import Evaluation
+from ...runs.evaluations import Evaluation, joined_facts
 from ...runs.record import Run
 
 _MEANS = ("accuracy", "map_at_3", "mrr", "calibration_error", "chance")
@@ -54,8 +54,7 @@ def accuracy_of(
     tables = [each.data.table for each in evaluations]
     labels = [f"{name}: " * several for name in names or [table.dataset for table in tables]]
     facts: dict[str, Any] = {n: fmean(getattr(each, n) for each in evaluations) for n in _MEANS}
-    for fact in ("dataset", "split", "provenance"):
-        facts[fact] = "+".join(dict.fromkeys(getattr(table, fact) for table in tables))
+    facts |= joined_facts(evaluations)
     return Accuracy(
         run,
         evaluations[0].method,

@@ -1,19 +1,18 @@
 """Predictions on a choice table as the files that pipelines, leaderboards and competitions take."""
 
-import io
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ...cells import csv_bytes, letter
+from ...cells import as_text, csv_bytes, letter
 from ...errors import UsageError
 from ...own.reading import MOVED_UP
 from ...plugins.registry import converters
-from ...tables.info import METADATA_KEY, TableInfo
+from ...tables.info import TableInfo
 from ...tables.schema import Row
+from ..answers import parquet_bytes
 
 
 class Predicted(NamedTuple):
@@ -25,10 +24,7 @@ class Predicted(NamedTuple):
 
 
 def _parquet(predicted: Predicted) -> bytes:
-    stated = msgspec.json.encode({"table": predicted.table, "signature": predicted.signature})
-    content = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(predicted.rows, metadata={METADATA_KEY: stated}), content)
-    return content.getvalue()
+    return parquet_bytes(predicted.rows, predicted.table, predicted.signature)
 
 
 def _json_lines(predicted: Predicted) -> bytes:
@@ -40,7 +36,7 @@ def _competition(predicted: Predicted) -> bytes:
         [row["source_id"], " ".join(map(letter, row["ranking"][: predicted.top_k]))]
         for row in predicted.rows
     )
-    return csv_bytes([["id", "prediction"], *lines])
+    return csv_bytes([["id", "prediction"], *lines], verbatim=True)
 
 
 def _leaderboard(predicted: Predicted) -> bytes:
@@ -48,7 +44,9 @@ def _leaderboard(predicted: Predicted) -> bytes:
     labels = [converter.labels[row["prediction"]] for row in predicted.rows]
     if not converter.submits_ids:
         return csv_bytes([label] for label in labels)
-    return csv_bytes(zip((row["source_id"] for row in predicted.rows), labels, strict=True))
+    return csv_bytes(
+        zip((row["source_id"] for row in predicted.rows), labels, strict=True), verbatim=True
+    )
 
 
 #: For each format, the ending of its files and its writer.
@@ -68,6 +66,12 @@ def check_format(format: str, table: TableInfo, rows: Sequence[Row]) -> None:
             f"In {table.dataset}, {moved:,} {MOVED_UP}. Use --format jsonl, which has the answers' "
             "texts, or close those gaps."
         )
+    # A submission's ids must not change, so they cannot get the apostrophe that other cells get.
+    for key in (row["source_id"] for row in rows) if format in ("csv", "leaderboard") else ():
+        if as_text(key) != key and not re.fullmatch(r"[-+@][\w.-]*", key):
+            raise UsageError(
+                f"A spreadsheet would run the id {key[:60]!r} as a formula. Use --format jsonl."
+            )
     if format != "leaderboard":
         return
     converter = converters.by_name.get(table.dataset)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from ...errors import UsageError
 from ...runs.record import Setup
-from ...spans.dialogs import dialogs_of, in_random_order, layout_of
+from ...spans.dialogs import dialogs_of, in_random_order, usual_history
 from ...tables.reading import Table
-from ...train_options import USUAL_HISTORY, TrainOptions, flag
+from ...train_options import TrainOptions, flag
 from ..selection import Rows
 
 
@@ -32,14 +32,11 @@ class Protocol:
 
 
 def has_dialogs(table: Table, rules: str | None = None) -> bool:
-    """SQuAD's questions stand alone, and those on one paragraph often share their answer."""
-    return (layout_of(table.rows) or rules) != "squad2"
+    return usual_history(table.rows, rules) > 0
 
 
 def taught_history(table: Table, options: TrainOptions) -> int:
-    if options.history is not None:
-        return options.history
-    return USUAL_HISTORY if has_dialogs(table, options.rules) else 0
+    return usual_history(table.rows, options.rules) if options.history is None else options.history
 
 
 def as_dialogs(data: Rows, options: TrainOptions) -> Rows:

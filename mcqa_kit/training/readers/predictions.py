@@ -1,14 +1,9 @@
 """A reader's answers to a table, as the content of a file in an official format."""
 
-import io
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-import msgspec
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ...errors import UsageError
 from ...layouts import layout_named
@@ -16,9 +11,8 @@ from ...places import is_folder
 from ...runs.folder import is_run, read_trained_on
 from ...scoring.predictions import written_predictions
 from ...spans.dialogs import layout_of
-from ...tables.info import METADATA_KEY
 from ...tables.reading import Table
-from ..answers import Answers
+from ..answers import Answers, parquet_bytes
 from ..selection import Rows
 from .histories import Protocol
 
@@ -55,10 +49,9 @@ def predicted_spans(
     elif answered.cut_rows:
         warnings = [f"{answered.cut_rows:,} questions were cut to fit the model."]
     if format == "parquet":
-        stated = msgspec.json.encode({"table": table.info, "signature": signature})
-        rows, content = [answer_row(row, found[row["id"]]) for row in table.rows], io.BytesIO()
-        pq.write_table(pa.Table.from_pylist(rows, metadata={METADATA_KEY: stated}), content)
-        return Answers(content.getvalue(), ".parquet", scores, warnings, signature)
+        rows = [answer_row(row, found[row["id"]]) for row in table.rows]
+        content = parquet_bytes(rows, table.info, signature)
+        return Answers(content, ".parquet", scores, warnings, signature)
     layout = layout or layout_named(layout_of(table.rows) or answered.rules.name)
     given = {row["id"]: prediction_of(row["context"], found[row["id"]]) for row in table.rows}
     written = written_predictions(table, given, layout)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from ...plugins import mean_of
-from ...runs.evaluations import Reading
+from ...runs.evaluations import Reading, folds_signature, joined_facts
 from ...runs.folder import read_scores
 from ...runs.record import Run
 from ...scoring.spans import SpanEvaluation
@@ -37,11 +37,7 @@ class SpanTraining(ReaderScores):
 def reader_scores_of(run: Path, results: Sequence[tuple[Reading, list[Row]]]) -> ReaderScores:
     readings = [reading for reading, _ in results]
     rows = [row for _, scored in results for row in scored]
-    tables = [each.data.table for each in readings]
-    facts = {
-        fact: "+".join(dict.fromkeys(getattr(table, fact) for table in tables))
-        for fact in ("dataset", "split", "provenance")
-    }
+    facts = joined_facts(readings)
     mixed = "+" in facts["dataset"]
     names = dict.fromkeys(name for _, scored in results for name in scored[0]["scores"])
     return ReaderScores(
@@ -71,10 +67,10 @@ def span_training_of(
 ) -> SpanTraining:
     """Of one run, or of all the folds."""
     results = [(each, read_scores(each)) for run in runs for each in run.validation]
-    first = " + ".join(each.signature for each in runs[0].validation)
-    signature = first.replace("fold=1/", "folds=") if out_of_fold else first
+    signature = folds_signature(runs[0].validation) if out_of_fold else None
+    scores = reader_scores_of(folder, results)
     return SpanTraining(
-        **vars(replace(reader_scores_of(folder, results), signature=signature)),
+        **vars(replace(scores, signature=signature or scores.signature)),
         train_seconds=sum(run.train_seconds for run in runs),
         train_questions=sum(run.train_questions for run in runs),
         kept_epoch=None if out_of_fold else runs[0].kept_epoch,
