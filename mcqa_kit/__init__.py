@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .answer_similarity.measure import similarity as similarity
     from .auditing.audit import audit as audit
     from .auditing.validate import validate as validate
+    from .comparing.choice_predictions import ChoiceEvaluation as ChoiceEvaluation
     from .comparing.compare import compare as compare
     from .conversion.convert import convert as convert
     from .conversion.listing import datasets as datasets
@@ -21,15 +22,24 @@ if TYPE_CHECKING:
     from .display.show import show as show
     from .evaluation import evaluate as evaluate
     from .reporting.report import report as report
+    from .scoring.spans import SpanEvaluation as SpanEvaluation
     from .scoring.spans import score as score
     from .studies.study import study as study
     from .studies.transfer import transfer as transfer
     from .train_options import TrainOptions as TrainOptions
+    from .training.choices.model import ChoiceModel as ChoiceModel
+    from .training.choices.results import Accuracy as Accuracy
     from .training.loading import load_run as load_run
     from .training.predict import predict as predict
+    from .training.readers.model import ReaderModel as ReaderModel
     from .training.train import train as train
 
 _HOMES = {
+    "Accuracy": "training.choices.results",
+    "ChoiceEvaluation": "comparing.choice_predictions",
+    "ChoiceModel": "training.choices.model",
+    "ReaderModel": "training.readers.model",
+    "SpanEvaluation": "scoring.spans",
     "TrainOptions": "train_options",
     "analyze": "analysis.analyze",
     "audit": "auditing.audit",

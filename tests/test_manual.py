@@ -43,7 +43,9 @@ def prepare(page, cli, small):
     if page.stem == "predicting":
         for run in ("RUN", "RUN_1", "RUN_2"):
             cli(f"train --method team --dataset piqa {small} --out {run}")
-        cli("convert quiz.csv --name my_test")
+        Path("contest").mkdir()
+        shutil.copy("quiz.csv", "contest/train.csv")
+        Path("contest/test.csv").write_text("id,question,A,B,C\n1,Which floats?,lead,cork,gold\n")
     if page.stem == "studies":
         rows = mcqa_kit.load("piqa").to_list()
         logged = (

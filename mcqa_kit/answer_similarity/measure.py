@@ -16,7 +16,7 @@ from ..places import PathLike, as_path
 from ..plugins import Metric, MetricOptions, Scores
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import find_metric
-from ..runs.delta import newest_delta
+from ..runs.delta import newest_delta, stored_pairs
 from ..tables.reading import Table
 from ..version import __version__
 from .pairs import Pairs
@@ -49,9 +49,9 @@ def similarity(
     sets = [tables_of(each, workdir) for each in one_or_more(dataset)]
     tables = [each.table_to_score(split) for each in sets]
     measured = measure(tables, chosen, MetricOptions(model, device, precision, trust_remote_code))
-    results = []
+    results, pairs = [], stored_pairs(workdir)
     for each, table, result in zip(sets, tables, measured.results, strict=True):
-        runs = newest_delta(table.info, workdir)
+        runs = newest_delta(table.info, pairs)
         command = None if runs else _study_command(each, table, workdir)
         results.append(replace(result, runs=runs, command=command))
     measured = replace(measured, results=results)

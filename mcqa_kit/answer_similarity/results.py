@@ -42,7 +42,7 @@ class DatasetSimilarity:
 
     @property
     def delta(self) -> float | None:
-        """TEAM's accuracy less Score's. None without runs, or if one of them has collapsed."""
+        """TEAM's mean accuracy less Score's. None without runs, or if one has collapsed."""
         return self.runs.delta if self.runs else None
 
     def as_json(self) -> dict[str, Any]:
@@ -54,8 +54,8 @@ class DatasetSimilarity:
             "pairs": self.pairs,
             **dict.fromkeys(METRICS),
             **self.means,
-            "score": self.runs.score.accuracy if self.runs else None,
-            "team": self.runs.team.accuracy if self.runs else None,
+            "score": self.runs.accuracies[0] if self.runs else None,
+            "team": self.runs.accuracies[1] if self.runs else None,
             "delta": self.delta,
             "runs": self.runs,
             "command": self.command,

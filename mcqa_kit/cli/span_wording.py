@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from .text import paragraphs, provenance, table
+from .text import paragraphs, provenance, scored_on, table
 
 if TYPE_CHECKING:
     from ..analysis.analyze import Analysis, DatasetAnalysis
@@ -61,7 +61,7 @@ def scores(result: "SpanEvaluation", more: Sequence[str] = ()) -> str:
     ]
     headings = ["part", "questions", "F1", "exact match"]
     return paragraphs(
-        [f"{result.dataset} {result.split}, {counted} questions, by {result.rules}'s rules."],
+        [f"{scored_on(result)}, {counted} questions, by {result.rules}'s rules."],
         [table(["score", "value"], rows, numeric=["value"])],
         [table(headings, parts, numeric=headings[1:])] if parts else [],
         [*result.warnings, *provenance(result.dataset, result.split, result.provenance), *more],

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, cast
 from ..splits import SPLITS
 from ..train_options import METHOD_NAMES
 from . import span_wording
-from .text import FOR_REAL_DATA, paragraphs, provenance, table
+from .text import FOR_REAL_DATA, paragraphs, provenance, scored_on, table
 
 if TYPE_CHECKING:
     from ..answer_similarity.results import DatasetSimilarity, Similarity
     from ..comparing.choice_predictions import ChoiceEvaluation
     from ..conversion.listing import Listing
     from ..conversion.results import Conversion
-    from ..runs.evaluations import Evaluation
     from ..scoring.spans import SpanEvaluation
     from ..training.choices.results import Accuracy, Training
     from ..training.predict import Predictions
@@ -79,7 +78,7 @@ def evaluation(result: "Accuracy | ChoiceEvaluation | SpanEvaluation") -> str:
 
 def accuracy(result: "Accuracy", more: Sequence[str] = ()) -> str:
     headline = (
-        f"{METHOD_NAMES[result.method]} on {result.dataset} {result.split}: accuracy "
+        f"{METHOD_NAMES[result.method]} on {scored_on(result)}: accuracy "
         f"{result.accuracy:.2f} on {result.n:,} questions, where chance is {result.chance:.1f}."
     )
     parts = [
@@ -150,17 +149,19 @@ def _accuracies(result: "DatasetSimilarity") -> list[str]:
     if result.runs is None:
         return ["-"] * 3
 
-    def cell(run: "Evaluation") -> str:
-        mark = " (collapsed)" if run.collapsed else " (near chance)" if run.near_chance else ""
-        return f"{run.accuracy:.2f}{mark}"
+    from ..runs.evaluations import mark_of
 
-    delta = "-" if result.delta is None else f"{result.delta:+.2f}"
-    return [cell(result.runs.score), cell(result.runs.team), delta]
+    marks = map(mark_of, (result.runs.score, result.runs.team))
+    cells = [
+        f"{mean:.2f}" + f" ({mark})" * bool(mark)
+        for mean, mark in zip(result.runs.accuracies, marks, strict=True)
+    ]
+    return [*cells, "-" if result.delta is None else f"{result.delta:+.2f}"]
 
 
 def _signatures(result: "DatasetSimilarity") -> Iterator[str]:
     yield f"Similarity: {result.signature}"
-    for run in (result.runs.score, result.runs.team) if result.runs else ():
+    for run in (*result.runs.score, *result.runs.team) if result.runs else ():
         yield f"{METHOD_NAMES[run.method]}: {run.signature}"
 
 
@@ -175,13 +176,17 @@ def _notes(result: "DatasetSimilarity") -> Iterator[str]:
         )
         yield f"{name} {result.split} has no Score and TEAM runs with the same settings. {cure}"
         return
-    data = runs.score.data
+    data = runs.score[0].data
+    seeds = "one seed" if len(runs.score) == 1 else f"{len(runs.score)} seeds"
     part = f" of {data.table.rows:,} (similarity is over all)" if data.drawn else ""
     yield (
         f"{name}: accuracy on {data.rows:,} {result.split} questions{part}, where chance is "
-        f"{runs.score.chance:.1f}. The delta is TEAM - Score, from one seed."
+        f"{runs.score[0].chance:.1f}. The delta is TEAM - Score, from {seeds}."
     )
-    if runs.other_pairs:
-        yield f"{name}: one of {runs.other_pairs + 1} pairs of runs; see its signatures."
-    for run in (runs.score, runs.team):
-        yield from (f"{name}, {METHOD_NAMES[run.method]}: {warning}" for warning in run.warnings)
+    if runs.others:
+        yield f"{name}: one of {runs.others + 1} settings with runs; `report` shows all."
+    yield from dict.fromkeys(
+        f"{name}, {METHOD_NAMES[run.method]}: {warning}"
+        for run in (*runs.score, *runs.team)
+        for warning in run.warnings
+    )

@@ -1,5 +1,6 @@
 """The `compare` job."""
 
+import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -81,8 +82,11 @@ def _members(side: Side, workdir: PathLike | None) -> list[Path]:
             elif place.is_dir():
                 found += runs_under(place) or sorted(p for p in place.glob("[!.]*") if p.is_file())
     if not found or len({path.is_dir() for path in found}) > 1:
+        names = [folder.name for folder in runs_under(runs_folder(workdir))]
+        near = difflib.get_close_matches(str(side), names, n=1, cutoff=0)
+        cure = f"; runs are named like {near[0]}" if near else ""
         raise UsageError(
-            f"{side} is neither finished runs nor files of predictions. Check the path."
+            f"{side} is neither finished runs nor files of predictions. Check the path{cure}."
         )
     return list(dict.fromkeys(found))
 

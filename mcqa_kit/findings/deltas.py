@@ -15,6 +15,7 @@ from ..draws import digest
 from ..errors import McqaError
 from ..places import PathLike
 from ..plugins import Metric, MetricOptions
+from ..runs.delta import paired
 from ..runs.record import Run
 from ..stats.paired import holm
 from ..stats.ranks import spearman
@@ -55,21 +56,8 @@ def _system(runs: Sequence[Run]) -> System:
 
 
 def _pairs(runs: Sequence[Run]) -> list[tuple[list[Run], list[Run]]]:
-    """Runs that differ only in method and seed. A seed counts if both methods have it."""
-    alike: dict[str, dict[str, dict[int, Run]]] = defaultdict(lambda: defaultdict(dict))
-    for run in sorted(runs, key=lambda run: run.finished):
-        setup = run.setup
-        if setup.kind == "choice" and len(setup.train) == 1 and not setup.options["folds"]:
-            key = digest(setup.pairing, setup.validation[0].key)
-            alike[key][digest(setup.method_settings) if setup.method == "team" else ""][
-                setup.settings["seed"]
-            ] = run
-    pairs = []
-    for methods in alike.values():
-        score = methods.pop("", {})
-        for team in methods.values():
-            if seeds := sorted(score.keys() & team.keys()):
-                pairs.append(([score[seed] for seed in seeds], [team[seed] for seed in seeds]))
+    found = paired((run, run.validation[0]) for run in runs)
+    pairs = [([run for run, _ in score], [run for run, _ in team]) for score, team in found]
     return sorted(pairs, key=lambda pair: pair[0][0].setup.validation[0].table.dataset)
 
 

@@ -8,6 +8,7 @@ from ..answer_similarity.results import DatasetSimilarity
 from ..comparing.comparison import Comparison
 from ..conversion.table_sets import Tables
 from ..plugins.metric import METRICS
+from ..runs.evaluations import mark_of
 from ..runs.record import Run
 from ..tables.info import TableInfo
 from ..tables.reading import Table
@@ -68,15 +69,7 @@ class Result:
         return None if self.comparison.collapsed else self.comparison.delta
 
     def mark(self, method: str) -> str:
-        """What a reader must know about one method's runs, in a few words."""
-        found = [run.validation[0] for run in getattr(self, f"{method}_runs")]
-        for words, count in (
-            ("collapsed", sum(each.collapsed for each in found)),
-            ("near chance", sum(each.near_chance for each in found)),
-        ):
-            if count:
-                return words if count == len(found) else f"{count} of {len(found)} {words}"
-        return ""
+        return mark_of([run.validation[0] for run in getattr(self, f"{method}_runs")])
 
     def as_json(self) -> dict[str, Any]:
         tested, shown = self.comparison, self.delta is not None

@@ -156,6 +156,17 @@ def protocol(rules: str, history: int, answers: str, always_answer: bool) -> dic
     }
 
 
+def mark_of(seeds: Sequence[Evaluation]) -> str:
+    """What a reader must know about one method's runs, in a few words."""
+    for words, count in (
+        ("collapsed", sum(each.collapsed for each in seeds)),
+        ("near chance", sum(each.near_chance for each in seeds)),
+    ):
+        if count:
+            return words if count == len(seeds) else f"{count} of {len(seeds)} {words}"
+    return ""
+
+
 def joined_facts(evaluations: Sequence[Evaluated]) -> dict[str, str]:
     tables = [each.data.table for each in evaluations]
     return {

@@ -4,7 +4,6 @@ from typing import Any
 
 import msgspec
 
-from ..draws import digest
 from ..tables.info import TableInfo
 from ..train_options import kind_for
 
@@ -64,11 +63,6 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
         """What Score and TEAM must share. After the same search, each has its own rate."""
         searched = "lr_search" in self.settings
         return {k: v for k, v in self.settings.items() if not (searched and k == "lr")}
-
-    @property
-    def pairing(self) -> str:
-        """Equal for runs whose difference is their method's, and their seed's."""
-        return digest(self.paired_settings | {"seed": None}, [each.key for each in self.train])
 
     @property
     def identity(self) -> dict[str, Any]:

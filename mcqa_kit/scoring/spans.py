@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..checksums import sha256
 from ..errors import DataError, UsageError
@@ -33,6 +33,15 @@ class SpanScores:
     totals: dict[str, Any]
     #: For each score, one value for each question. None where the question does not count.
     values: dict[str, list[float | None]] = field(repr=False)
+
+    if TYPE_CHECKING:
+        n: ClassVar[int]
+        f1: ClassVar[float]
+        em: ClassVar[float | None]
+        heq_q: ClassVar[float | None]
+        heq_d: ClassVar[float | None]
+        yesno: ClassVar[float | None]
+        followup: ClassVar[float | None]
 
     def __getattr__(self, name: str) -> Any:
         if name in _ALWAYS_REPORTED or name in vars(self).get("totals", ()):

@@ -21,6 +21,7 @@ from ..progress import tracking
 from ..train_options import CHOICE_METHODS, PAPER_MODELS, TrainOptions
 from ..training.given_options import checked_options, with_file
 from ..training.plan import make_plan
+from ..training.selection import checked_splits
 from .schedule import Job, job_for, troubles, work_through
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,8 @@ def study(
     if first.folds or first.init or not isinstance(count, int) or count < 1:
         raise UsageError("A study takes --seeds of 1 or more, and neither --folds nor --init.")
     if dry_run:
+        for tables in datasets:
+            checked_splits(tables, first)
         names = [each.name for each in datasets]
         return Findings(plan=_described(names, variants, count))
     from ..reporting.report import check_free, report_path, write_report

@@ -76,6 +76,12 @@ def predict(
             table.of_kind(setup.kind)
         elif table.info.kind != "span":
             raise no_run(folder)
+    learnt = {each.table.fingerprint for setup in setups if setup for each in setup.train}
+    if table.info.fingerprint in learnt and not (dataset or split):
+        raise UsageError(
+            f"{table.info.dataset} has only the split that was trained on. Name the questions to "
+            f"answer with --dataset, or give --split {table.info.split}."
+        )
     place = as_path(out) if out else work_folder(workdir) / "predictions"
     if out and place.is_file() and not overwrite:
         raise UsageError(f"{place} exists. Choose another file, or give --overwrite.")

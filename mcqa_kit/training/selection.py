@@ -60,8 +60,8 @@ def draw(table: Table, options: TrainOptions, *, held: bool) -> Rows:
     return Rows(table, rows, ",".join([*marks, f"seed={seed}"]) if marks else "")
 
 
-def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tuple[Rows, Rows]:
-    """The rows to train on and to evaluate on. For `tuning`, both are from the training rows."""
+def checked_splits(tables: Tables, options: TrainOptions) -> tuple[str, str]:
+    """The splits to train on and to evaluate on."""
     learn = options.train_split
     within = options.holdout or options.folds
     check = learn if within else options.eval_split or "validation"
@@ -74,6 +74,12 @@ def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tu
         raise _ways_out(
             f"A model cannot be judged on {learn}, which it learns from.", tables, learn
         )
+    return learn, check
+
+
+def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tuple[Rows, Rows]:
+    """The rows to train on and to evaluate on. For `tuning`, both are from the training rows."""
+    learn, check = checked_splits(tables, options)
     table = tables.table(learn).of_kind(kind)
     if not tuning:
         return draw(table, options, held=False), draw(
@@ -105,4 +111,6 @@ def _ways_out(fault: str, tables: Tables, wanted: str) -> UsageError:
     start = "" if learn == "train" else f"--train-split {learn} "
     ways = [f"{start}--eval-split {other}" for other in labelled if other != learn]
     ways.append(f"{start}--holdout 0.1   (a seeded tenth of {learn}, in whole groups)")
-    return UsageError("\n  ".join([f"{fault} Use one of these:", *ways]))
+    return UsageError(
+        "\n  ".join([f"{fault} Use {'one of these' if ways[1:] else 'this'}:", *ways])
+    )

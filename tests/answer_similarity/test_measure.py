@@ -53,11 +53,11 @@ def test_neither_another_datasets_runs_nor_a_variant_displace_the_delta(tiny):
     options = QUICK | {"model": tiny(initializer_range=0.3)}
     for method in ("score", "team"):
         run = mcqa_kit.train(method, "sample", out=f"mcqa_work/runs/a/{method}", **options).run
-        assert "trained on 8 rows of sample" in mcqa_kit.evaluate(run, "sample_near").warnings[0]
+        assert "trained on 8 rows of sample" in str(mcqa_kit.evaluate(run, "sample_near").warnings)
     assert runs("sample_near") is None
     variant = mcqa_kit.train("team", "sample", team_bias="zero", **options)
     assert variant.warnings[0] == "It was trained with --team-bias zero."
-    assert (runs("sample").team.run.name, runs("sample").other_pairs) == ("team", 1)
+    assert (runs("sample").team[0].run.name, runs("sample").others) == ("team", 1)
 
 
 def test_a_hidden_split_cannot_be_measured(own_table, cli):

@@ -120,8 +120,8 @@ def test_predictions_on_one_split_are_not_scored_on_another(train, cli):
         mcqa_kit.predict(run, "two", out=name)
         assert "--split" in cli(f"evaluate --predictions {name} --dataset two", status).stderr
         cli(f"evaluate --predictions {name} --dataset two --split test")
-    Path("bare.json").write_text('{"0": "A"}')
-    assert "--split" in cli("evaluate --predictions bare.json --dataset two", status=2).stderr
+    Path("ids.json").write_text('{"0": "A"}')
+    assert "--split" in cli("evaluate --predictions ids.json --dataset two", status=2).stderr
     assert mcqa_kit.compare("*a*", "a").delta == 0
 
 

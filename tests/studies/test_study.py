@@ -35,6 +35,10 @@ def test_a_study_ends_with_its_table_and_names_its_report(quick, cli):
     runs, found = finished(), cli(f"{line} --json").json
     assert (finished(), len(runs), found["report"]) == (runs, 8, last[1])
     result = found["results"][1]
+    beside = mcqa_kit.similarity("sample_near", metrics="bleu").results[0].as_json()
+    assert [beside[k] for k in ("score", "team")] == pytest.approx(
+        [result["score"], result["team"]]
+    )
     tested = mcqa_kit.compare(result["runs"][2:], result["runs"][:2])
     assert (result["delta"], result["ci_low"], result["p"]) == (
         tested.delta,

@@ -128,3 +128,12 @@ def test_a_submission_keeps_its_ids_or_is_refused(tiny, own_table, cli):
     cli(f"predict {run} --dataset plain.parquet --out plain.csv")
     assert Path("plain.csv").read_text().splitlines()[1].startswith("-aB_9,")
     assert "formula" in cli(f"predict {run} --dataset formula.parquet --out f.csv", status=2).stderr
+
+
+def test_the_training_rows_are_predicted_only_if_they_are_named(tiny, own_table, cli):
+    own_table("train.parquet", [{"choices": ["a", str(n)]} for n in range(9)])
+    line = f"train --method team --dataset train.parquet --model {tiny()} --holdout 0.3 --out run"
+    assert "train (held out): accuracy" in cli(line).stdout
+    assert "only the split that was trained on" in cli("predict run", status=2).stderr
+    assert cli("predict run --split train --json").json["n"] == 9
+    assert "no validation split" in cli("study train.parquet --dry-run", status=2).stderr
