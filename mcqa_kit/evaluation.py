@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from .conversion.resolve import tables_of
 from .errors import UsageError
+from .garbage import collecting_seldom
 from .places import PathLike, as_path
 from .scoring.spans import SpanEvaluation, evaluate_predictions
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from .training.choices.results import Accuracy
 
 
+@collecting_seldom()
 def evaluate(
     run: PathLike | None = None,
     dataset: PathLike | None = None,

@@ -1,4 +1,5 @@
 import doctest
+import gc
 import importlib
 import subprocess
 import sys
@@ -62,3 +63,10 @@ def test_the_listing_shows_what_is_converted(cli):
     }
     assert (listed["sample"], listed["piqa"]) == (["validation"], [])
     assert "169,654" in cli("datasets").stdout
+
+
+def test_a_failing_function_gives_the_collectors_setting_back():
+    before = gc.get_threshold()
+    with pytest.raises(mcqa_kit.UsageError):
+        mcqa_kit.load("nothing")
+    assert gc.get_threshold() == before

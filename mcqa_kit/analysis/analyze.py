@@ -9,6 +9,7 @@ from typing import Any
 from ..checksums import sha256
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path
 from ..scoring.spans import rules_of
 from ..spans.dialogs import dialogs_of
@@ -62,6 +63,7 @@ class Analysis(Tabular):
         return (vars(self.results[0]) if len(self.results) == 1 else {}) | vars(self)
 
 
+@collecting_seldom()
 def analyze(
     dataset: PathLike | Sequence[PathLike],
     *,

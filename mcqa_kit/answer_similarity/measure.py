@@ -12,6 +12,7 @@ from ..atomic import new_file
 from ..conversion.resolve import one_or_more, tables_of
 from ..conversion.table_sets import Tables
 from ..errors import McqaError, ModelError, UsageError
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path
 from ..plugins import Metric, MetricOptions, Scores
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
@@ -23,6 +24,7 @@ from .pairs import Pairs
 from .results import DatasetSimilarity, Similarity
 
 
+@collecting_seldom()
 def similarity(
     dataset: PathLike | Sequence[PathLike],
     *,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ..conversion.resolve import tables_of
 from ..errors import ModelError
+from ..garbage import collecting_seldom
 from ..places import PathLike
 from ..splits import split_named
 from ..tables.reading import Table
@@ -16,6 +17,7 @@ from .results import Audit, Baseline, Finding
 from .rows import cut_rows, position_skew, repeats
 
 
+@collecting_seldom()
 def audit(
     dataset: PathLike,
     *,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..garbage import collecting_seldom
 from ..version import __version__
 from . import check_commands, data_commands, model_commands, span_commands, study_commands
 
@@ -43,9 +44,9 @@ def _before_any_command(
 
 
 def main() -> None:
-    # Tables are millions of small objects without cycles, which the collector would scan in vain.
-    gc.set_threshold(500_000)
-    try:
-        app(prog_name="mcqa-kit")
-    finally:
-        gc.freeze()
+    with collecting_seldom():
+        try:
+            app(prog_name="mcqa-kit")
+        finally:
+            # Otherwise the interpreter's exit scans all objects once more.
+            gc.freeze()

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..convert_options import ConvertOptions
 from ..errors import UsageError
+from ..garbage import collecting_seldom
 from ..layouts import layout_named
 from ..places import PathLike, as_path, is_folder, tables_folder, work_folder
 from ..splits import split_named
@@ -23,6 +24,7 @@ from .results import Conversion, ConvertedTable
 from .table_sets import Tables
 
 
+@collecting_seldom()
 def convert(
     dataset: Any,
     *,

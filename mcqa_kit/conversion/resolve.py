@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..convert_options import ConvertOptions
 from ..draws import digest
 from ..errors import McqaError, UsageError
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path, tables_folder, work_folder
 from ..plugins.registry import find_converter, unknown_dataset
 from ..splits import SPLITS
@@ -96,6 +97,7 @@ def _of_file(path: Path, workdir: PathLike | None) -> Tables:
     return tables
 
 
+@collecting_seldom()
 def load(
     dataset: PathLike, split: str | None = None, *, workdir: PathLike | None = None
 ) -> "datasets.Dataset":

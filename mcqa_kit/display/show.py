@@ -8,6 +8,7 @@ from ..atomic import write_output
 from ..comparing.choice_files import read_choices
 from ..conversion.resolve import tables_of
 from ..errors import UsageError
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path, work_folder
 from ..scoring.predictions import read_predictions
 from ..scoring.spans import evaluate_predictions, rules_of
@@ -30,6 +31,7 @@ class Shown:
     unit: str
 
 
+@collecting_seldom()
 def show(
     dataset: PathLike,
     *,

@@ -13,6 +13,7 @@ from ..errors import UsageError
 from ..findings.deltas import gather
 from ..findings.results import Findings
 from ..findings.transfers import transfer_tables
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path, runs_folder, work_folder
 from ..plugins import MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
@@ -24,6 +25,7 @@ from .tables import main_table, table_files
 from .transfer_cells import cells, notes, title
 
 
+@collecting_seldom()
 def report(
     *,
     out: PathLike | None = None,

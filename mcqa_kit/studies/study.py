@@ -12,6 +12,7 @@ from ..conversion.table_sets import Tables
 from ..errors import UsageError
 from ..findings.deltas import gather
 from ..findings.results import Findings
+from ..garbage import collecting_seldom
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, work_folder
 from ..plugins import MetricOptions
@@ -40,6 +41,7 @@ class _Arm:
     runs: list[Job]
 
 
+@collecting_seldom()
 def study(
     dataset: PathLike | Sequence[PathLike] | None = None,
     *,

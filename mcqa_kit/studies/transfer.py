@@ -12,6 +12,7 @@ from ..conversion.table_sets import Tables
 from ..errors import UsageError
 from ..findings.results import Findings
 from ..findings.transfers import Line, TransferTable, transfer_tables
+from ..garbage import collecting_seldom
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path
 from ..progress import tracking
@@ -68,6 +69,7 @@ class _Home:
     tuned: list[Job] = field(default_factory=list)
 
 
+@collecting_seldom()
 def transfer(
     dataset: PathLike | Sequence[PathLike] | None = None,
     *,

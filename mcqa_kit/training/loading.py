@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ..errors import DataError, UsageError
+from ..garbage import collecting_seldom
 from ..models.hardware import Hardware, choose_hardware
 from ..places import PathLike
 from ..runs.folder import MODEL, find_run, read_run
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .readers.model import ReaderModel
 
 
+@collecting_seldom()
 def load_run(
     run: PathLike,
     *,

@@ -9,6 +9,7 @@ from ..atomic import write_output
 from ..conversion.resolve import one_or_more, tables_of
 from ..draws import digest
 from ..errors import UsageError
+from ..garbage import collecting_seldom
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, is_folder, work_folder
 from ..runs.folder import find_runs, read_run
@@ -35,6 +36,7 @@ class Predictions:
     signature: str
 
 
+@collecting_seldom()
 def predict(
     run: PathLike | Sequence[PathLike],
     dataset: PathLike | None = None,

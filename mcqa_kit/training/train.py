@@ -8,6 +8,7 @@ from typing import Any
 
 from ..conversion.resolve import distinct_tables
 from ..errors import UsageError
+from ..garbage import collecting_seldom
 from ..places import PathLike, as_path, runs_folder
 from ..runs.folder import check_free
 from ..runs.record import Run
@@ -22,6 +23,7 @@ from .selection import only_dataset
 log = logging.getLogger(__name__)
 
 
+@collecting_seldom()
 def train(
     method: str | None = None,
     dataset: PathLike | Sequence[PathLike] | None = None,

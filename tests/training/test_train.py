@@ -168,7 +168,7 @@ def test_pickled_weights_are_refused(tiny, cli):
 @pytest.mark.parametrize(
     ("options", "cure"),
     [
-        ("--method tean", "score or team"),
+        ("--method tean", "score, team, reader, bidaf"),
         ("--method team --epochs 0", "--epochs cannot be 0"),
         ("--method team --lr nan", "--lr cannot be nan"),
         ("--method team --device tpu", "no device 'tpu'"),

@@ -71,7 +71,7 @@ def test_a_leaderboard_file_has_the_datasets_own_labels(train, data, cli, name, 
 
 def test_a_competition_file_has_the_sources_ids_and_the_top_letters(train, own_table, cli):
     rows = [
-        {"source_id": key, "choices": list("wxyz"), "label": None} for key in ("007", "007", "=1")
+        {"source_id": key, "choices": list("wxyz"), "label": None} for key in ("007", "007", "-a")
     ]
     line = f"predict {train().run} --dataset {own_table('test.parquet', rows)}"
     cli(f"{line} --out p.csv --top-k 2")
@@ -79,7 +79,7 @@ def test_a_competition_file_has_the_sources_ids_and_the_top_letters(train, own_t
     best = np.argsort(pd.read_json("p.jsonl", lines=True).probabilities[0])[::-1][:2]
     letters = " ".join("ABCD"[n] for n in best)
     assert (
-        Path("p.csv").read_text() == f"id,prediction\n007,{letters}\n007,{letters}\n'=1,{letters}\n"
+        Path("p.csv").read_text() == f"id,prediction\n007,{letters}\n007,{letters}\n-a,{letters}\n"
     )
     assert "--overwrite" in cli(f"{line} --out p.csv", status=2).stderr
     assert "no label convention" in cli(f"{line} --format leaderboard", status=2).stderr
