@@ -81,7 +81,7 @@ def _transfers(tables: list["TransferTable"], result: "Findings | Transfer") -> 
     if not tables:
         return paragraphs(result.plan, _troubles(result))
     return paragraphs(
-        [f"On {each.data.table.dataset}, {note}" for each in tables for note in notes(each)],
+        notes(tables),
         _troubles(result),
         sentences(tables),
         *map(_transfer_table, tables),

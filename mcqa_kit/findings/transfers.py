@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..runs.folder import read_scores
 from ..runs.record import Run, Selection
 from ..stats.means import Estimate, estimate
 from ..stats.paired import holm
+from ..tables.schema import Row
 from ..training.readers.results import dialog_values
 
 #: The seeds of one system, on the same rows.
@@ -38,6 +40,8 @@ class Line:
     n: int
     #: `f1`, and `em` or else `heq_q` and `heq_d`.
     scores: dict[str, Estimate]
+    #: The share of all questions, from 0 to 100, to which it gave no answer.
+    abstained: float
     runs: list[Path]
     warnings: list[str]
     signature: str
@@ -125,6 +129,7 @@ def _marked(line: Line, marks: Sequence[str]) -> Line:
 
 def _line(seeds: Seeds, system: System) -> Line:
     run, reading = seeds[0]
+    scored = [read_scores(each) for _, each in seeds]
     learnt = run.setup.learnt
     shuffled = any("random-dialogs" in each.drawn for each in run.setup.train)
     earlier = (
@@ -141,15 +146,15 @@ def _line(seeds: Seeds, system: System) -> Line:
         reading.history,
         len(seeds),
         reading.n,
-        _scores([each for _, each in seeds]),
+        _scores(scored),
+        100 * fmean(row["answer"] is None for rows in scored for row in rows),
         [each.run for _, each in seeds],
         system.warnings,
         system.signature,
     )
 
 
-def _scores(readings: list[Reading]) -> dict[str, Estimate]:
-    scored = [read_scores(reading) for reading in readings]
+def _scores(scored: list[list[Row]]) -> dict[str, Estimate]:
     found = {}
     for name in ("f1", "em", "heq_q"):
         counted = [[row for row in rows if row["scores"].get(name) is not None] for rows in scored]

@@ -92,7 +92,7 @@ def write_report(findings: Findings, path: Path) -> Findings:
         drawn = list(plots(findings))
         files = table_files("table", main_table(findings), findings.records())
     for number, table in enumerate(findings.transfers, 1):
-        transfers.append({"title": title(table), "cells": cells(table), "notes": notes(table)})
+        transfers.append({"title": title(table), "cells": cells(table), "notes": notes([table])})
         lines = [line.as_json() for line in table.lines]
         files |= table_files(f"transfer-{number}-{table.data.table.dataset}", cells(table), lines)
     for plot in drawn:

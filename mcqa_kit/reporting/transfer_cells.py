@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..findings.results import LEVEL
 from ..findings.transfers import Line, TransferTable
+from ..runs.evaluations import MOSTLY_SILENT
 from ..stats.means import Estimate
 from .tables import tested_cells
 
@@ -20,11 +21,12 @@ def cells(table: TransferTable) -> list[list[str]]:
     """With its headings as the first line."""
     names = [_HEADINGS[name] for name in table.lines[0].scores]
     several = len({line.baseline for line in table.lines} - {None}) > 1
-    names += ["delta", "95% interval", "p (Holm)", "seeds", *["against"] * several]
+    names += ["no answer", "delta", "95% interval", "p (Holm)", "seeds", *["against"] * several]
     return [["trained on", *names]] + [
         [
             line.label,
             *map(_estimate, line.scores.values()),
+            f"{line.abstained:.0f}%",
             *tested_cells(line.comparison, line.p_holm),
             str(line.seeds),
             *[line.baseline or "-"] * several,
@@ -36,26 +38,30 @@ def cells(table: TransferTable) -> list[list[str]]:
 def sentences(tables: list[TransferTable]) -> Iterator[str]:
     for table in tables:
         tested = [line for line in table.lines if line.p_holm is not None]
-        for baseline in dict.fromkeys(line.baseline for line in tested):
+        by_label = {line.label: line for line in table.lines}
+        for baseline in dict.fromkeys(line.baseline or "" for line in tested):
             own = [line for line in tested if line.baseline == baseline]
             parts = [
-                f"{words}: {'; '.join(f'“{line.label}”' for line in found)}."
+                f"{words}: {'; '.join(map(_named, found))}."
                 for words in ("Better", "Worse", "Not told apart")
                 if (found := [line for line in own if _verdict(line) == words])
             ]
-            yield f"On {table.data.table.dataset}, beside “{baseline}”. {' '.join(parts)}"
+            yield f"On {table.data.table.dataset}, beside {_named(by_label[baseline])}. {' '.join(parts)}"
     if any(line.seeds == 1 for table in tables for line in table.lines):
         yield "With one seed, an interval leaves out the variation between seeds. Use --seeds 3."
 
 
-def notes(table: TransferTable) -> list[str]:
-    return [
-        f"{line.label}: {warning}"
-        for line in table.lines
-        for warning in line.warnings
-        # The label says it for official tables.
-        if not warning.startswith("It was trained on") or "(official)" not in warning
-    ]
+def notes(tables: list[TransferTable]) -> list[str]:
+    """Each warning once, with the lines that it is about."""
+    about: dict[str, list[str]] = {}
+    for line in (line for table in tables for line in table.lines):
+        for warning in line.warnings:
+            about.setdefault(warning, []).append(f"“{line.label}” on {line.dataset}")
+    return [f"{warning} ({'; '.join(lines)})" for warning, lines in about.items()]
+
+
+def _named(line: Line) -> str:
+    return f"“{line.label}”" + ", which hardly ever answers" * (line.abstained > MOSTLY_SILENT)
 
 
 def _verdict(line: Line) -> str:

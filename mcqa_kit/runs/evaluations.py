@@ -10,6 +10,9 @@ import msgspec
 from ..tables.schema import Row
 from .record import Selection
 
+#: A reader that abstains on more than this share, of 100, scores by the unanswerable ones alone.
+MOSTLY_SILENT = 90
+
 
 class Evaluated(msgspec.Struct, frozen=True, kw_only=True):
     run: Path

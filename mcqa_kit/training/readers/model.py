@@ -15,7 +15,7 @@ from ...engine.reading.windows import Asked, Windowing
 from ...errors import ModelError, UsageError
 from ...layouts.layout import Layout
 from ...progress import tracking
-from ...runs.evaluations import Reading, protocol
+from ...runs.evaluations import MOSTLY_SILENT, Reading, protocol
 from ...runs.record import Setup
 from ...scoring.spans import rules_of, score_rows
 from ...spans.dialogs import layout_of
@@ -153,13 +153,13 @@ class ReaderModel(Model):
             for number, row in enumerate(rows)
         ]
         silent = sum(each.text is None for each in given)
+        mostly = 100 * silent > MOSTLY_SILENT * len(rows)
         lacking = flags_of(data.table) - set(self.network.flags)
         hidden = data.table.info.rows - len(data.table.labelled)
         remarks = {
             f"{hidden:,} questions have no answers, and are left out.": hidden,
             "It has not learnt yes and no, which this dataset has.": "yesno" in lacking,
-            f"It gave no answer to {silent:,} of {len(rows):,} questions.": silent
-            > 0.9 * len(rows),
+            f"It gave no answer to {silent:,} of {len(rows):,} questions.": mostly,
         }
         reading = Reading(
             **self._facts(data, trained_on, run, answered.marks),
