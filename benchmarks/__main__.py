@@ -13,7 +13,7 @@ from tabulate import tabulate
 from .racing import MISSED
 
 ROOT = Path(__file__).parents[1]
-NAMES = ["start", "similarity", "reading", "spans", "conversion", "auditing", "commands"]
+NAMES = ["start", "commands", "reading", "spans", "similarity", "conversion", "auditing"]
 NAMES += ["training", "training_base"]
 
 

@@ -46,7 +46,8 @@ def sentences(tables: list[TransferTable]) -> Iterator[str]:
                 for words in ("Better", "Worse", "Not told apart")
                 if (found := [line for line in own if _verdict(line) == words])
             ]
-            yield f"On {table.data.table.dataset}, beside {_named(by_label[baseline])}. {' '.join(parts)}"
+            start = f"On {table.data.table.dataset}, beside {_named(by_label[baseline])}."
+            yield " ".join([start, *parts])
     if any(line.seeds == 1 for table in tables for line in table.lines):
         yield "With one seed, an interval leaves out the variation between seeds. Use --seeds 3."
 
