@@ -1,6 +1,5 @@
 """A dataset's tables, which are converted on first use and kept current."""
 
-import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from ..convert_options import ConvertOptions
 from ..errors import DataError, UsageError
 from ..plugins import Converter
 from ..splits import SPLITS, split_named
-from ..tables.reading import Table, open_table
+from ..tables.reading import Table, open_table, stated_info
 from ..unreadable import reading_file
 from .dataset_writer import convert_splits
 from .freshness import as_it_is, converter_of, current
@@ -113,7 +112,7 @@ class ConvertedTables(Tables):
         stored = super().splits()
         if set(stored) >= set(self._converter.files):
             return stored
-        origin = self._first_use[0]
+        origin = self._first_use()[0]
         # A single file that was chosen as one split is no source of the others.
         try:
             offered = [] if stored and not origin.is_folder else origin.splits()
@@ -131,7 +130,7 @@ class ConvertedTables(Tables):
     def _open(self, split: str) -> Table:
         if path := self._stored(split):
             return current(open_table(path), self._converter)
-        origin, options = self._first_use
+        origin, options = self._first_use()
         if origin.chosen and not origin.is_folder:
             raise UsageError(
                 f"{self.name} was converted from {origin.path}, which gives no {split} split. Run "
@@ -142,12 +141,11 @@ class ConvertedTables(Tables):
         log.info(f"Converted {self.name} {split}: {made.rows:,} rows.")
         return open_table(path)
 
-    @functools.cached_property
     def _first_use(self) -> tuple[Origin, ConvertOptions]:
         """A new split is made as the stored ones were, so that they belong together."""
         for split in super().splits():
-            info = (self._opened.get(split) or open_table(self._home / f"{split}.parquet")).info
-            if info.converter == self.name:
+            info = stated_info(self._home / f"{split}.parquet")
+            if info and info.converter == self.name:
                 chosen = Path(info.origin) if info.chosen and info.origin else None
                 return Origin(self._converter, chosen), ConvertOptions(**info.options)
         return Origin(self._converter), ConvertOptions()
