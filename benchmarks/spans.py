@@ -39,7 +39,8 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
             "evaluate", "--dataset", "coqa", "--predictions", predictions, "--workdir", scratch
         ),
         plain("score_each_question", source, predictions),
-        rounds,
+        # Half a second varies by a third from one time to the next.
+        5 * rounds,
         same_scores,
         2,
     )

@@ -38,11 +38,12 @@ def token_f1(given: Tokens, right: Tokens) -> float:
     """From 0 to 1. It is 0 where no token is shared, even if neither side has any."""
     if given == right:
         return float(bool(given))
-    distinct = set(given)
-    shared = len(distinct.intersection(right))
+    distinct = set(right)
+    shared = len(distinct.intersection(given))
     if not shared:
         return 0.0
-    if len(distinct) < len(given):
+    # Counting is slow, and matters only where both sides repeat a token.
+    if len(distinct) < len(right) and len(set(given)) < len(given):
         shared = (Counter(given) & Counter(right)).total()
     # QuAC's HEQ compares two such values, so they must round as the official script's do.
     precision, recall = shared / len(given), shared / len(right)
