@@ -6,7 +6,7 @@ from .text import FOR_REAL_DATA, paragraphs, provenance, table
 
 if TYPE_CHECKING:
     from ..comparing.comparison import Comparison
-    from ..findings.results import Findings
+    from ..findings.results import Experiment, Findings
     from ..findings.transfers import TransferTable
     from ..studies.transfer import Transfer
 
@@ -75,7 +75,7 @@ def transfer(result: "Transfer") -> str:
     return _transfers(result.tables, result)
 
 
-def _transfers(tables: list["TransferTable"], result: "Findings | Transfer") -> str:
+def _transfers(tables: list["TransferTable"], result: "Experiment") -> str:
     from ..reporting.transfer_cells import notes, sentences
 
     if not tables:
@@ -96,6 +96,6 @@ def _transfer_table(shown: "TransferTable") -> list[str]:
     return [f"Scored on {title(shown)}:", table(headings, rows, headings[1:])]
 
 
-def _troubles(result: "Findings | Transfer") -> list[str]:
+def _troubles(result: "Experiment") -> list[str]:
     failed = [f"Failed: {each}" for each in result.failures]
     return failed + [f"Still in another process: {each}" for each in result.pending]

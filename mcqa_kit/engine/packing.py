@@ -63,7 +63,7 @@ class Packing:
         self.heads = heads
         lengths = np.array([sequence.shape[1] for sequence in sequences])
         starts, used = np.cumsum(lengths) - lengths, int(lengths.sum())
-        self.size = _rounded(used, _ROW_MULTIPLE)
+        self.size = rounded_up(used, _ROW_MULTIPLE)
         row = np.zeros((4, self.size), np.int64)
         row[0], row[3] = padding, len(lengths)
         row[:2, :used] = np.concatenate(sequences, axis=1)[:2]
@@ -103,13 +103,13 @@ class Packing:
         return moved.view(1, self.size, self.heads, -1)
 
 
-def _rounded(size: int, multiple: int) -> int:
+def rounded_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
 def _blocks(lengths: NDArray[Any], heads: int, device: str) -> Iterator[tuple[slice, int]]:
     narrowest, most_scores = _BLOCKS[device]
-    widths = [_rounded(length, _WIDTH_MULTIPLE) for length in lengths.tolist()]
+    widths = [rounded_up(length, _WIDTH_MULTIPLE) for length in lengths.tolist()]
     first = 0
     for number, width in enumerate([*widths[1:], 0], 1):
         scores = (number - first + 1) * heads * widths[first] ** 2

@@ -115,15 +115,10 @@ class Correlation:
     ci_high: float
 
 
-@dataclass(frozen=True)
-class Findings(Tabular):
-    results: list[Result] = field(default_factory=list)
-    correlations: list[Correlation] = field(default_factory=list)
-    transfers: list[TransferTable] = field(default_factory=list)
-    #: For each similarity, its column's heading.
-    headings: dict[str, str] = field(default_factory=dict)
-    #: A few sentences that claim no more than the statistics allow.
-    summary: list[str] = field(default_factory=list)
+@dataclass(frozen=True, kw_only=True)
+class Experiment(Tabular):
+    """What a job of many runs says about its own course."""
+
     report: Path | None = None
     plan: list[str] = field(default_factory=list)
     #: The runs that failed, with the cause, and those that another process is still training.
@@ -133,6 +128,17 @@ class Findings(Tabular):
     @property
     def failed(self) -> bool:
         return bool(self.failures)
+
+
+@dataclass(frozen=True)
+class Findings(Experiment):
+    results: list[Result] = field(default_factory=list)
+    correlations: list[Correlation] = field(default_factory=list)
+    transfers: list[TransferTable] = field(default_factory=list)
+    #: For each similarity, its column's heading.
+    headings: dict[str, str] = field(default_factory=dict)
+    #: A few sentences that claim no more than the statistics allow.
+    summary: list[str] = field(default_factory=list)
 
     @property
     def tables(self) -> list[TableInfo]:

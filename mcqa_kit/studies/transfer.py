@@ -4,13 +4,12 @@ import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, cast
 
 from ..conversion.resolve import distinct_tables
 from ..conversion.table_sets import Tables
 from ..errors import UsageError
-from ..findings.results import Findings
+from ..findings.results import Experiment, Findings
 from ..findings.transfers import Line, TransferTable, transfer_tables
 from ..garbage import collecting_seldom
 from ..models.hardware import is_leader
@@ -19,7 +18,6 @@ from ..progress import tracking
 from ..reporting.report import check_free, report_path, write_report
 from ..runs.evaluations import Reading
 from ..runs.record import Run
-from ..tabular import Tabular
 from ..train_options import USUAL_HISTORY, TrainOptions, kind_for
 from ..training.evaluate import evaluation_on
 from ..training.given_options import checked_options, with_file
@@ -31,22 +29,13 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Transfer(Tabular):
+class Transfer(Experiment):
     #: One for each dataset.
     tables: list[TransferTable] = field(default_factory=list)
-    report: Path | None = None
-    plan: list[str] = field(default_factory=list)
-    #: The runs that failed, with the cause, and those that another process is still training.
-    failures: list[str] = field(default_factory=list)
-    pending: list[str] = field(default_factory=list)
 
     @property
     def results(self) -> list[Line]:
         return [line for table in self.tables for line in table.lines]
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.failures)
 
     def records(self) -> list[dict[str, Any]]:
         return [line.as_json() for line in self.results]
@@ -118,7 +107,8 @@ def transfer(
     homes = [home for each in by_seed for home in each]
     scored = [pair for each in by_seed for pair in _scored(each, base)]
     jobs = [*_first_jobs(homes), *(job for home in homes for job in home.tuned)]
-    result = Transfer(transfer_tables(scored if is_leader() else []), None, plan, *troubles(jobs))
+    tables, (failures, pending) = transfer_tables(scored if is_leader() else []), troubles(jobs)
+    result = Transfer(tables, plan=plan, failures=failures, pending=pending)
     if not result.tables:
         return result
     path = (
@@ -126,7 +116,7 @@ def transfer(
         if out
         else report_path("transfer", [j.folder for j in _first_jobs(homes)], workdir)
     )
-    findings = Findings(transfers=result.tables, failures=result.failures, pending=result.pending)
+    findings = Findings(transfers=tables, failures=failures, pending=pending)
     return replace(result, report=write_report(findings, path).report)
 
 

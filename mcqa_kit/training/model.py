@@ -30,6 +30,10 @@ class Model(ABC):
     def assess(self, data: Rows, trained_on: set[str], run: Path) -> tuple[Evaluated, list[Row]]:
         """The result, and each row's scores."""
 
+    def signature(self, data: str, marks: Sequence[str]) -> str:
+        precision = self.network.hardware.precision
+        return "|".join([f"data:{data},{precision}", *marks, self.setup.signature])
+
     def _facts(
         self, data: Rows, trained_on: set[str], run: Path, marks: Sequence[str] = ()
     ) -> dict[str, Any]:
@@ -42,7 +46,5 @@ class Model(ABC):
             "picked_here": data.table.info.fingerprint in setup.picked_on,
             "seen_rows": sum(text_hash(row) in trained_on for row in data.rows),
             "precision": precision,
-            "signature": "|".join(
-                [f"data:{data.selection.signature},{precision}", *marks, setup.signature]
-            ),
+            "signature": self.signature(data.selection.signature, marks),
         }

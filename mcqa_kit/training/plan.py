@@ -93,7 +93,7 @@ def make_plan(
         method=method,
         options=asdict(options),
         settings=options.with_role("setting")
-        | _start(options, init)
+        | _start(options, init, former)
         | {
             "device": hardware.device.type,
             "precision": hardware.precision,
@@ -114,12 +114,13 @@ def make_plan(
 
 
 def _check_rules(table: Table, rules: str | None) -> None:
-    if (own := layout_of(table.rows)) and rules_of(table, rules).name != own:
+    own = layout_of(table.rows)
+    followed = rules_of(table, rules or own).name
+    if own and followed != own:
         raise UsageError(
             f"{table.info.dataset} follows {own}'s rules, and its runs are scored by those. Leave "
             f"out --rules, and afterwards run `mcqa-kit evaluate RUN --rules {rules}`."
         )
-    rules_of(table, rules)
 
 
 def _lineage(former: Setup) -> str:
@@ -127,9 +128,8 @@ def _lineage(former: Setup) -> str:
     return digest(former.identity | {"seed": None, "init": started})[:12]
 
 
-def _start(options: TrainOptions, init: Path | None) -> dict[str, Any]:
-    if init:
-        former = read_run(init).setup
+def _start(options: TrainOptions, init: Path | None, former: Setup | None) -> dict[str, Any]:
+    if init and former:
         told = f"{former.method}-on-{former.learnt}@{model_revision(str(init / MODEL))[:12]}"
         return {"model": former.settings["model"], "init": told}
     if is_run(Path(options.model)):

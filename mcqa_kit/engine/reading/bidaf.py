@@ -8,6 +8,7 @@ from torch.nn.functional import layer_norm, pad
 from transformers import AutoModel
 
 from ...models.hardware import Hardware
+from ..packing import rounded_up
 from ..template import Tokens
 from .bidaf_layers import BidafLayers, Text
 from .reader import Reader, States
@@ -53,7 +54,7 @@ class BidafReader(Reader):
 
     def _text(self, embeddings: list[torch.Tensor], notes: list[Tokens]) -> Text:
         lengths = np.array(list(map(len, notes)))
-        width = -(-lengths.max() // _WIDTH_MULTIPLE) * _WIDTH_MULTIPLE
+        width = rounded_up(lengths.max(), _WIDTH_MULTIPLE)
         table = np.zeros((len(notes), width), np.int64)
         table[np.arange(width) < lengths[:, None]] = np.concatenate(notes)
         padded = torch.stack([pad(each, (0, 0, 0, width - len(each))) for each in embeddings])

@@ -39,8 +39,7 @@ def predicted_spans(
     model = load(folder)
     answered = model.answers(table, table.rows, protocol)
     found, scores, warnings = answered.found, {}, []
-    marks = [f"data:{table.info.signature},{model.network.hardware.precision}", *answered.marks]
-    signature = "|".join([*marks, model.setup.signature])
+    signature = model.signature(table.info.signature, answered.marks)
     if table.labelled:
         seen = set(read_trained_on(folder)["text"]) if is_run(folder) else set()
         reading, _ = model.judge(answered, Rows(table, table.labelled, ""), seen, folder, start)
