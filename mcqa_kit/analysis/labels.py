@@ -11,7 +11,6 @@ from ..sources.delimited import read_csv
 from ..sources.files import SourceFile
 from ..sources.workbook import WORKBOOKS, read_workbook
 from ..spans.dialogs import dialogs_of, layout_of
-from ..stats.shares import wilson
 from ..tables.reading import Table
 from .sheet import CATEGORIES, NONE, NOT_APPLICABLE, applies, item_of
 
@@ -59,9 +58,7 @@ def shares(path: Path, sheet: Sheet, table: Table) -> dict[str, dict[str, Share]
     for column, categories in CATEGORIES.items():
         if dialogs := list(_labelled_dialogs(path, sheet, table, column)):
             found[column] = {
-                name: _share(
-                    [(sum(name in cell for cell in cells), len(cells)) for cells in dialogs]
-                )
+                name: _share([[name in cell for cell in cells] for cells in dialogs])
                 for name in categories
             }
     return found
@@ -102,6 +99,13 @@ def _labelled_dialogs(
             yield filled
 
 
-def _share(dialogs: list[tuple[int, int]]) -> Share:
-    count, total = map(sum, zip(*dialogs, strict=True))
-    return Share(*wilson(dialogs), count, total, len(dialogs))
+def _share(dialogs: list[list[bool]]) -> Share:
+    # SciPy takes longer to import than an analysis without labels takes in all.
+    import numpy as np
+
+    from ..stats.intervals import estimate
+
+    hits = [hit for dialog in dialogs for hit in dialog]
+    groups = [number for number, dialog in enumerate(dialogs) for _ in dialog]
+    found = estimate(100 * np.array([hits], float), groups)
+    return Share(found.mean, *found.bounds, sum(hits), len(hits), len(dialogs))

@@ -1,11 +1,13 @@
 """Guessers that need no model. One that cannot decide gets its expected share of the point."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from ..draws import digest
-from ..stats.shares import wilson
+from ..stats.intervals import Clusters, estimate
 from ..tables.sampling import sample
 from ..tables.schema import Row
 from ..training.choices.judging import chance
@@ -40,15 +42,13 @@ def guessers(split: str, rows: list[Row], train: list[Row]) -> Iterator[Baseline
         "not_repeated": lambda: [_credit(r, _rarities(r["choices"])) for r in rows],
         "choices_only": lambda: _learnt(_bag_of_words, rows, train),
     }
-    groups: dict[str, list[int]] = defaultdict(list)
-    for number, row in enumerate(rows):
-        groups[row["group_id"]].append(number)
+    groups = Clusters([row["group_id"] for row in rows])
     for name, guess in credits.items():
         points = guess()
-        sums = [(sum(map(points.__getitem__, each)), len(each)) for each in groups.values()]
-        accuracy, low, high = wilson(sums)
-        yield Baseline(name, split, accuracy, low, high, even)
-        if low > even and wilson(sums, _SURE)[1] > even + _POINTS_OVER_CHANCE:
+        scores = 100 * np.array([points], float)
+        accuracy, _, _ = estimated = estimate(scores, groups)
+        yield Baseline(name, split, accuracy, *estimated.bounds, even)
+        if estimate(scores, groups, _SURE).bounds[0] > even + _POINTS_OVER_CHANCE:
             hits = zip(rows, points, strict=True)
             ids = [row["id"] for row, point in hits if point > 1 / len(set(row["choices"]))]
             message = (

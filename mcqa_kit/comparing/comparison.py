@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import UsageError
 from ..runs.record import differences
-from ..stats.paired import difference
+from ..stats.intervals import difference
 from ..tabular import Tabular
 from .systems import System
 

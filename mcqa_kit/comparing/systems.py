@@ -12,7 +12,7 @@ from ..runs.evaluations import Evaluated
 from ..runs.folder import read_scores
 from ..runs.record import Run, differences
 from ..scoring.spans import evaluate_predictions
-from ..stats.paired import Scores
+from ..stats.intervals import Scores
 from ..tables.reading import Table
 from .choice_predictions import evaluate_choices
 

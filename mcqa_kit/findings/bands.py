@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..comparing.systems import System
-from ..stats.paired import difference
+from ..stats.intervals import difference
 
 _BANDS, _FEWEST_ROWS = 4, 20
 

@@ -17,7 +17,7 @@ from ..places import PathLike
 from ..plugins import Metric, MetricOptions
 from ..runs.delta import paired
 from ..runs.record import Run
-from ..stats.paired import holm
+from ..stats.intervals import holm
 from ..stats.ranks import spearman
 from .bands import bands
 from .results import Correlation, Findings, Result

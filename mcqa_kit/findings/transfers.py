@@ -15,8 +15,7 @@ from ..draws import digest
 from ..runs.evaluations import Reading
 from ..runs.folder import read_scores
 from ..runs.record import Run, Selection
-from ..stats.means import Estimate, estimate
-from ..stats.paired import holm
+from ..stats.intervals import Estimate, estimate, holm
 from ..tables.schema import Row
 from ..training.readers.results import dialog_values
 
@@ -160,9 +159,9 @@ def _scores(scored: list[list[Row]]) -> dict[str, Estimate]:
         counted = [[row for row in rows if row["scores"].get(name) is not None] for rows in scored]
         if counted[0]:
             values = np.array([[row["scores"][name] for row in rows] for rows in counted], float)
-            found[name] = estimate(values, [row["group_id"] for row in counted[0]], name != "f1")
+            found[name] = estimate(values, [row["group_id"] for row in counted[0]])
     if "heq_q" in found:
         dialogs = [dialog_values(rows) for rows in scored]
         values = np.array([list(each.values()) for each in dialogs])
-        found["heq_d"] = estimate(values, list(dialogs[0]), share=True)
+        found["heq_d"] = estimate(values, list(dialogs[0]))
     return found

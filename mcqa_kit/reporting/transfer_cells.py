@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..findings.results import LEVEL
 from ..findings.transfers import Line, TransferTable
 from ..runs.evaluations import MOSTLY_SILENT
-from ..stats.means import Estimate
+from ..stats.intervals import Estimate
 from .tables import tested_cells
 
 _HEADINGS = {"f1": "F1", "em": "EM", "heq_q": "HEQ-Q", "heq_d": "HEQ-D"}

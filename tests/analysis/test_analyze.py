@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
 from span_files import story
 
 import mcqa_kit
@@ -56,11 +55,11 @@ def test_labels_are_read_as_a_spreadsheet_saves_them(filled, cli, form):
     line = f"analyze --dataset sample_dialogs --labels {file}"
     labelled = cli(f"{line} --json").json["labelled"]
     drill = labelled["dialog"]["drill down"]
-    exact = binomtest(3, 13).proportion_ci(method="wilson")
     assert (drill["count"], drill["of"], labelled["dialog"]["topic shift"]["count"]) == (3, 13, 1)
-    assert (drill["ci_low"], drill["ci_high"]) == pytest.approx([100 * end for end in exact])
+    # The thirteen turns are one dialog, which says nothing of how dialogs differ.
+    assert (drill["contexts"], drill["ci_low"], drill["ci_high"]) == (1, 0, 100)
     assert labelled["unanswerable"]["missing information"]["share"] == 100
-    assert "23.1 (8.2 to 50.3)" in cli(line).stdout
+    assert "23.1 (0.0 to 100.0)" in cli(line).stdout
 
 
 def test_labels_that_go_by_dialog_widen_the_interval(filled):
