@@ -7,8 +7,9 @@ READY := .venv/.installed
 demo: $(READY)
 	$(BIN)/mcqa-kit study sample --model sentence-transformers/all-MiniLM-L6-v2 --epochs 3 --lr 5e-5 --batch-size 8
 
+# The test models are tiny, so a process for each core is faster than threads in one.
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

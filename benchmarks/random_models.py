@@ -30,7 +30,10 @@ SMALL_FAMILIES = {
     "modernbert": ("modernbert", _MODERN | {"classifier_pooling": "mean"}),
     "modernbert-cls": ("modernbert", _MODERN | {"classifier_pooling": "cls"}),
     "deberta-v3": ("deberta-v2", _WIDE | DEBERTA_V3),
+    "mpnet": ("mpnet", _WIDE),
     "llama": ("llama", _WIDE | {"num_key_value_heads": 1}),
+    "qwen3": ("qwen3", _WIDE | {"num_key_value_heads": 1, "head_dim": 16}),
+    "gpt2": ("gpt2", _SIZE | {"initializer_range": 0.2}),
 }
 _SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 _SHARES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)

@@ -47,7 +47,6 @@ CONVERTER = Converter(
     rows={"train": 9264, "validation": 2541, "test": 2473},
     hidden=("test",),
     labels=_CHOICES,
-    submits_ids=True,
     downloads=_DOWNLOADS,
     note="The choices are always no and yes, so their similarity says nothing about a question.",
     in_paper=True,

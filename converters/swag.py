@@ -47,6 +47,7 @@ CONVERTER = Converter(
     rows={"train": 73546, "validation": 20006, "test": 20005},
     hidden=("test",),
     labels="0123",
+    submission_header="pred",
     downloads=_DOWNLOADS,
     hub=HubCopy("allenai/swag", "dc48148372b3853a9c7bae7bb06c161b46d8364a", folder="regular"),
     header=("sent1", "sent2", *_ENDINGS),

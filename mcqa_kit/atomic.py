@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import StorageError, UsageError
+from .jobs import refuse_input
 
 
 @contextmanager
@@ -37,10 +38,15 @@ def new_file(path: Path) -> Iterator[Path]:
                 draft.unlink()
 
 
+def check_output(path: Path, *, overwrite: bool) -> None:
+    refuse_input(path)
+    if path.exists() and not overwrite:
+        raise UsageError(f"{path} exists. Choose another file, or give --overwrite.")
+
+
 def write_output(path: Path, content: bytes, *, overwrite: bool) -> None:
     """Write a file that the user named. One with other content is replaced only if asked."""
-    if not overwrite and path.exists() and (path.is_dir() or path.read_bytes() != content):
-        raise UsageError(f"{path} exists. Choose another file, or give --overwrite.")
+    check_output(path, overwrite=overwrite or (path.is_file() and path.read_bytes() == content))
     with new_file(path) as draft:
         draft.write_bytes(content)
 
@@ -58,6 +64,9 @@ def new_folder(path: Path, *, replace: bool, inside: Path) -> Iterator[Path]:
             yield draft
             for file in draft.rglob("*"):
                 if file.is_file():
+                    # safetensors writes for the owner alone. The folder shows the umask.
+                    with suppress(PermissionError):
+                        file.chmod(file.parent.stat().st_mode & 0o666)
                     _flush(file)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)

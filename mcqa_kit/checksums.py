@@ -4,6 +4,7 @@ import functools
 import hashlib
 from pathlib import Path
 
+from .jobs import note_input
 from .unreadable import reading_file
 
 _LARGE = 2**26
@@ -11,6 +12,7 @@ _LARGE = 2**26
 
 def sha256(path: Path) -> str:
     """A large file, such as a model's weights, is read once for as long as it is unchanged."""
+    note_input(path)
     with reading_file(path):
         now = path.stat()
         state = now.st_dev, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns

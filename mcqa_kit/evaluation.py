@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from .conversion.resolve import tables_of
 from .errors import UsageError
-from .garbage import collecting_seldom
+from .jobs import as_job
 from .places import PathLike, as_path
 from .scoring.spans import SpanEvaluation, evaluate_predictions
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .training.choices.results import Accuracy
 
 
-@collecting_seldom()
+@as_job()
 def evaluate(
     run: PathLike | None = None,
     dataset: PathLike | None = None,
@@ -29,6 +29,7 @@ def evaluate(
     always_answer: bool = False,
     device: str = "auto",
     precision: str = "auto",
+    engine: str = "auto",
     trust_remote_code: bool = False,
     workdir: PathLike | None = None,
 ) -> "Accuracy | ChoiceEvaluation | SpanEvaluation":
@@ -52,7 +53,12 @@ def evaluate(
         from .training.readers.histories import Protocol
 
         protocol = Protocol(rules, history, predicted_history, always_answer)
-        loading = {"device": device, "precision": precision, "trust_remote_code": trust_remote_code}
+        loading = {
+            "device": device,
+            "precision": precision,
+            "engine": engine,
+            "trust_remote_code": trust_remote_code,
+        }
         return evaluate_run(run, dataset, split, eval_limit, workdir, protocol, **loading)
     for_run = eval_limit or history is not None or predicted_history or always_answer
     if run or for_run or not (predictions and dataset):

@@ -113,6 +113,9 @@ class TrainOptions:
     precision: Literal["auto", "float32", "bfloat16", "float16"] = _option(
         "auto", "place", "That of matrix products. auto is the fastest that the device has."
     )
+    engine: Literal["auto", "plain"] = _option(
+        "auto", "place", "plain turns all fast paths off, and runs transformers' own code."
+    )
     compile: bool = _option(False, "place", "Compile the layers, which pays in long GPU runs.")
     gradient_checkpointing: bool = _option(False, "place", "Recompute activations, to save memory.")
     trust_remote_code: bool = _option(False, "place", "Let the model run its own code.")

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from urllib.parse import quote
 
 from mcqa_kit.plugins import (
-    Hardware,
     Metric,
     MetricOptions,
     Scores,
+    check_revision,
     choose_hardware,
     embed,
     model_revision,
@@ -16,21 +17,21 @@ from mcqa_kit.plugins import (
 
 
 def score(references: Sequence[str], candidates: Sequence[str], options: MetricOptions) -> Scores:
-    hardware = choose_hardware(options.device, options.precision)
-    signature = f"{options.model}@{model_revision(options.model)[:8]},{hardware.precision}"
+    hardware = choose_hardware(options.device, options.precision, options.engine)
+    revision = model_revision(options.model)
+    signature = f"{options.model}@{revision[:8]},{hardware.signature}"
+    signature += "" if options.prefix is None else f",prefix={quote(options.prefix, ':')}"
+
+    def cosines() -> list[float]:
+        texts = list({*references, *candidates})
+        vectors = embed(texts, options.model, hardware, options.trust_remote_code, options.prefix)
+        check_revision(options.model, revision)
+        vector = dict(zip(texts, vectors, strict=True))
+        pairs = zip(references, candidates, strict=True)
+        return [100 * float(vector[a] @ vector[b]) for a, b in pairs]
+
     key = signature, hardware.device.type, version("sentence-transformers"), references, candidates
-    return Scores(
-        remembered(key, lambda: _cosines(references, candidates, options, hardware)), signature
-    )
-
-
-def _cosines(
-    references: Sequence[str], candidates: Sequence[str], options: MetricOptions, hardware: Hardware
-) -> list[float]:
-    texts = list({*references, *candidates})
-    vectors = embed(texts, options.model, hardware, options.trust_remote_code)
-    vector = dict(zip(texts, vectors, strict=True))
-    return [100 * float(vector[a] @ vector[b]) for a, b in zip(references, candidates, strict=True)]
+    return Scores(remembered(key, cosines), signature)
 
 
 METRIC = Metric("embedding", "Embedding", score)

@@ -129,7 +129,7 @@ def test_ctrl_c_says_what_to_do(prepared):
         time.sleep(0.01)
     child.signal(signal.SIGINT)
     status, _, err = child.result()
-    assert (status, err.splitlines()[-1].endswith("run the command again.")) == (130, True)
+    assert (status, err.splitlines()[-1].endswith("again with --resume.")) == (130, True)
 
 
 @pytest.mark.parametrize("damage", [b"", b"[", b'["0000000000000000",[1.0]]', b"\xff" * 99])

@@ -9,10 +9,11 @@ from typing import Any
 from ..checksums import sha256
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path
 from ..scoring.spans import rules_of
 from ..spans.dialogs import dialogs_of
+from ..tables.info import distinct_names
 from ..tables.reading import Table
 from ..tabular import Tabular
 from ..version import __version__
@@ -63,7 +64,7 @@ class Analysis(Tabular):
         return (vars(self.results[0]) if len(self.results) == 1 else {}) | vars(self)
 
 
-@collecting_seldom()
+@as_job()
 def analyze(
     dataset: PathLike | Sequence[PathLike],
     *,
@@ -99,7 +100,8 @@ def analyze(
     filled = read_sheet(as_path(labels), tables) if labels else None
     if sheet:
         write_sheet(tables, sample or _USUAL_SAMPLE, data_seed, as_path(sheet), overwrite)
-    results = [_measured(table, rules) for table in tables]
+    names = distinct_names([table.info for table in tables])
+    results = [replace(_measured(t, rules), dataset=n) for t, n in zip(tables, names, strict=True)]
     if labels and filled:
         path = as_path(labels)
         results = [

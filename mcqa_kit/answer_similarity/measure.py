@@ -8,31 +8,36 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from ..atomic import new_file
+from ..atomic import check_output, new_file
 from ..conversion.resolve import one_or_more, tables_of
 from ..conversion.table_sets import Tables
 from ..errors import McqaError, ModelError, UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path
 from ..plugins import Metric, MetricOptions, Scores
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import find_metric
-from ..runs.delta import newest_delta, stored_pairs
+from ..runs.delta import Delta, main_delta, stored_pairs
+from ..runs.folder import read_scores
+from ..tables.info import distinct_names
 from ..tables.reading import Table
+from ..training.selection import Rows
 from ..version import __version__
 from .pairs import Pairs
 from .results import DatasetSimilarity, Similarity
 
 
-@collecting_seldom()
+@as_job()
 def similarity(
     dataset: PathLike | Sequence[PathLike],
     *,
     split: str | None = None,
     metrics: str | Sequence[str] = METRICS,
     model: str = EMBEDDING_MODEL,
+    prefix: str | None = None,
     device: str = "auto",
     precision: str = "auto",
+    engine: str = "auto",
     trust_remote_code: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -40,22 +45,33 @@ def similarity(
 ) -> Similarity:
     """How alike the right and wrong answers of one dataset or several are, beside TEAM - Score.
 
-    `out` is a `.parquet` file for the values of every row.
+    `out` is a `.parquet` file for the values of every row. `prefix` goes before each text that
+    `model` embeds, in the place of its own default prompt.
 
     >>> far, near = similarity(["sample", "sample_near"], metrics="bleu,rouge_l").results
     >>> far.rouge_l, near.rouge_l
     (0.0, 75.0)
     """
     chosen = find_metrics(metrics)
-    target = _target(out, overwrite)
     sets = [tables_of(each, workdir) for each in one_or_more(dataset)]
     tables = [each.table_to_score(split) for each in sets]
-    measured = measure(tables, chosen, MetricOptions(model, device, precision, trust_remote_code))
+    target = _target(out, overwrite)
+    options = MetricOptions(model, device, precision, trust_remote_code, engine, prefix)
+    measured = measure([Rows(table, table.labelled, "") for table in tables], chosen, options)
     results, pairs = [], stored_pairs(workdir)
-    for each, table, result in zip(sets, tables, measured.results, strict=True):
-        runs = newest_delta(table.info, pairs)
+    names = distinct_names([table.info for table in tables])
+    for each, table, name, result in zip(sets, tables, names, measured.results, strict=True):
+        runs = main_delta(table.info, pairs)
         command = None if runs else _study_command(each, table, workdir)
-        results.append(replace(result, runs=runs, command=command))
+        results.append(
+            replace(
+                result,
+                dataset=name,
+                runs=runs,
+                command=command,
+                evaluated_means=_evaluated_means(result, runs),
+            )
+        )
     measured = replace(measured, results=results)
     if target:
         with new_file(target) as draft:
@@ -71,16 +87,16 @@ def find_metrics(names: str | Sequence[str]) -> list[Metric]:
     return list(dict.fromkeys(found))
 
 
-def measure(tables: Sequence[Table], metrics: list[Metric], options: MetricOptions) -> Similarity:
-    results = [_measured(table, metrics, options) for table in tables]
+def measure(parts: Sequence[Rows], metrics: list[Metric], options: MetricOptions) -> Similarity:
+    results = [_measured(part, metrics, options) for part in parts]
     headings = {metric.name: metric.heading for metric in metrics}
     if "embedding" in headings and options.model == EMBEDDING_MODEL:
         headings["embedding"] = "mpnet"
     return Similarity(results, headings)
 
 
-def _measured(table: Table, metrics: list[Metric], options: MetricOptions) -> DatasetSimilarity:
-    pairs, info = Pairs(table), table.info
+def _measured(part: Rows, metrics: list[Metric], options: MetricOptions) -> DatasetSimilarity:
+    pairs, info = Pairs(part.table, part.rows), part.table.info
     scores = {m.name: _scored(m, pairs.references, pairs.candidates, options) for m in metrics}
     marks = [f"{name}:{scored.signature}" for name, scored in scores.items()]
     values = {name: pairs.by_row(scored.values) for name, scored in scores.items()}
@@ -90,10 +106,18 @@ def _measured(table: Table, metrics: list[Metric], options: MetricOptions) -> Da
         info.provenance,
         pairs=len(pairs.references),
         means={name: fmean(by_row) for name, by_row in values.items()},
-        signature="|".join([f"data:{info.signature}", *marks, f"mcqa-kit:{__version__}"]),
+        signature="|".join([f"data:{part.selection.signature}", *marks, f"mcqa-kit:{__version__}"]),
         ids=pairs.ids,
         values=values,
     )
+
+
+def _evaluated_means(result: DatasetSimilarity, runs: Delta | None) -> dict[str, float]:
+    if runs is None or not runs.score[0].data.drawn:
+        return {}
+    evaluated = {row["id"] for row in read_scores(runs.score[0])}
+    kept = [number for number, key in enumerate(result.ids) if key in evaluated]
+    return {m: fmean(values[n] for n in kept) for m, values in result.values.items() if kept}
 
 
 def _scored(
@@ -122,8 +146,7 @@ def _target(out: PathLike | None, overwrite: bool) -> Path | None:
     path = as_path(out)
     if path.suffix.lower() != ".parquet":
         raise UsageError(f"The rows' values are written as Parquet. Let {path} end in .parquet.")
-    if path.exists() and not overwrite:
-        raise UsageError(f"{path} exists. Choose another file, or give --overwrite.")
+    check_output(path, overwrite=overwrite)
     return path
 
 

@@ -6,10 +6,12 @@ from statistics import fmean
 
 from ..errors import DataError, UsageError
 from ..tables.reading import Table
+from ..tables.schema import Row
 
 
 class Pairs:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, rows: Sequence[Row]) -> None:
+        """`rows` are labelled rows of the table."""
         self.ids: list[str] = []
         self.references: list[str] = []
         self.candidates: list[str] = []
@@ -19,7 +21,7 @@ class Pairs:
                 f"{table.info.dataset} {table.info.split} has no labels, so its correct answers "
                 "are unknown. Choose a labelled split with --split."
             )
-        for row in table.labelled:
+        for row in rows:
             right = row["choices"][row["label"]]
             if wrong := [text for text in dict.fromkeys(row["choices"]) if text != right]:
                 self.ids.append(row["id"])

@@ -23,10 +23,12 @@ class DatasetSimilarity:
     #: The ids of the rows that have a label and a wrong answer, and each metric's value for them.
     ids: list[str] = field(repr=False)
     values: dict[str, list[float]] = field(repr=False)
-    #: The newest Score and TEAM runs with the same settings, where there are such.
+    #: The Score and TEAM runs with the same settings, where there are such.
     runs: Delta | None = None
     #: Where there are none, the command that makes them.
     command: str | None = None
+    #: Where the runs were evaluated on a part of the split: each metric's mean over that part.
+    evaluated_means: dict[str, float] = field(default_factory=dict)
 
     @property
     def bleu(self) -> float | None:
@@ -57,6 +59,7 @@ class DatasetSimilarity:
             "score": self.runs.accuracies[0] if self.runs else None,
             "team": self.runs.accuracies[1] if self.runs else None,
             "delta": self.delta,
+            "evaluated_means": self.evaluated_means,
             "runs": self.runs,
             "command": self.command,
             "signature": self.signature,

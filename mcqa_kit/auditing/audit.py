@@ -1,10 +1,12 @@
 """The `audit` job."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..conversion.resolve import tables_of
-from ..errors import ModelError
-from ..garbage import collecting_seldom
+from ..errors import McqaError, ModelError
+from ..jobs import as_job
+from ..models.revision import model_revision
 from ..places import PathLike
 from ..splits import split_named
 from ..tables.reading import Table
@@ -14,10 +16,10 @@ from ..version import __version__
 from .duplicates import duplicates
 from .guessers import guessers
 from .results import Audit, Baseline, Finding
-from .rows import cut_rows, position_skew, repeats
+from .rows import cut_rows, long_rows, position_skew, repeats
 
 
-@collecting_seldom()
+@as_job()
 def audit(
     dataset: PathLike,
     *,
@@ -29,8 +31,9 @@ def audit(
 ) -> Audit:
     """Find what would skew scores on a dataset, and score guessers that need no model.
 
-    All its splits are checked, unless `split` or a file names one. `model` and `max_length` say
-    which rows would be cut. With `strict`, any finding sets the result's `failed`.
+    All its splits are checked, unless `split` or a file names one, which is then still
+    compared with the others. `model` and `max_length` say which
+    rows would be cut. With `strict`, any finding sets the result's `failed`.
 
     >>> result = audit("sample_near", split="validation")
     >>> sorted(each.name for each in result.baselines if each.ci_low > 50)
@@ -39,16 +42,26 @@ def audit(
     options = checked_options({"model": model, "max_length": max_length})
     found = tables_of(dataset, workdir)
     only = split_named(split) if split else found.named
-    tables = {each: found.table(each) for each in ([only] if only else found.splits())}
-    return audit_tables(tables, options.model, options.max_length, strict)
+    tables, notes = {}, []
+    for each in dict.fromkeys([*found.splits(), *filter(None, [only])]):
+        try:
+            tables[each] = found.table(each)
+        except McqaError as error:
+            if only in (None, each):
+                raise
+            notes.append(f"Overlap with the {each} split was not checked. {error}")
+    result = audit_tables(tables, options.model, options.max_length, strict, only)
+    return replace(result, notes=[*notes, *result.notes])
 
 
 def audit_tables(
     tables: Mapping[str, Table], model: str, max_length: int, strict: bool, only: str | None = None
 ) -> Audit:
     """With `only`, the other splits serve that one's checks, and are not reported on."""
-    results: list[Finding | Baseline] = [f for f in duplicates(tables) if only in (None, f.split)]
-    notes = []
+    # An overlap is reported in the later of its two splits.
+    ordered = dict(sorted(tables.items(), key=lambda each: each[0] == only))
+    results: list[Finding | Baseline] = [f for f in duplicates(ordered) if only in (None, f.split)]
+    notes, tokenizer = [], model
     for split, table in tables.items():
         name = table.info.dataset
         if only not in (None, split):
@@ -60,7 +73,9 @@ def audit_tables(
             continue
         results += repeats(split, table.rows)
         try:
-            results += cut_rows(split, table.rows, model, max_length)
+            if long := long_rows(table.rows, max_length):
+                results += cut_rows(split, long, model, max_length)
+                tokenizer = f"{model}@{model_revision(model)[:12]}"
         except ModelError as error:
             notes.append(f"Long rows were not checked. {error}")
         if labelled := table.labelled:
@@ -71,10 +86,10 @@ def audit_tables(
     data = "+".join(table.info.signature for table in tables.values())
     return Audit(
         name,
-        {split: len(table.rows) for split, table in tables.items()},
+        {split: len(table.rows) for split, table in tables.items() if only in (None, split)},
         findings,
         [each for each in results if isinstance(each, Baseline)],
         list(dict.fromkeys(notes)),
         failed=strict and bool(findings),
-        signature=f"data:{data}|model:{model}|max_length:{max_length}|mcqa-kit:{__version__}",
+        signature=f"data:{data}|model:{tokenizer}|max_length:{max_length}|mcqa-kit:{__version__}",
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.fuzz import ratio
 
 from ..spans.dialogs import dialogs_of, usual_history, with_history
+from ..splits import SPLITS
 from ..tables.reading import Table
 from ..tables.schema import Row
 from ..words import plain
@@ -73,7 +74,8 @@ def duplicates(tables: Mapping[str, Table]) -> Iterator[Finding]:
         else:
             other = kind.rpartition(" ")[2]
             message = f"the same question, or nearly, is in {other}"
-            yield from found("split_overlap", split, ids, message, f"Remove them from {other}.")
+            advice = f"Remove them from {min(split, other, key=SPLITS.index)}."
+            yield from found("split_overlap", split, ids, message, advice)
     yield from _shared_passages(
         items, {n for (k, _), each in marked.items() if " " in k for n in each}
     )

@@ -64,7 +64,7 @@ def position_skew(split: str, rows: list[Row]) -> Iterator[Finding]:
         )
 
 
-def cut_rows(split: str, rows: list[Row], model: str, max_length: int) -> Iterator[Finding]:
+def long_rows(rows: list[Row], max_length: int) -> list[Row]:
     """A token has at least one byte, so the tokenizer is loaded only if some rows are long."""
 
     def size(row: Row) -> int:
@@ -72,9 +72,10 @@ def cut_rows(split: str, rows: list[Row], model: str, max_length: int) -> Iterat
             len(c.encode()) for c in row["choices"]
         )
 
-    long = [row for row in rows if size(row) > max_length - _ROOM_FOR_SPECIAL_TOKENS]
-    if not long:
-        return
+    return [row for row in rows if size(row) > max_length - _ROOM_FOR_SPECIAL_TOKENS]
+
+
+def cut_rows(split: str, long: list[Row], model: str, max_length: int) -> Iterator[Finding]:
     from ..engine.encoding import Encoder
 
     with loading_model(model):

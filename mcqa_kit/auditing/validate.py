@@ -12,7 +12,7 @@ from ..conversion.own_files import name_of
 from ..convert_options import ConvertOptions
 from ..counts import Counts
 from ..errors import DataError, RowError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path, tables_folder
 from ..plugins.registry import find_converter
 from ..splits import SPLITS, split_named
@@ -59,7 +59,7 @@ class _Errors:
             problem.rows.append(error.place)
 
 
-@collecting_seldom()
+@as_job()
 def validate(
     path: PathLike,
     *,

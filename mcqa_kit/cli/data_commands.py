@@ -11,6 +11,7 @@ from .options import (
     ALL_METRICS,
     DATASET_HELP,
     EmbeddingModel,
+    EmbeddingPrefix,
     Json,
     Metrics,
     Overwrite,
@@ -74,12 +75,13 @@ def convert(
     run_job("convert", wording.conversion, locals())
 
 
-@training_options("device", "precision", "trust_remote_code")
+@training_options("device", "precision", "engine", "trust_remote_code")
 def similarity(
     dataset: Annotated[list[str], typer.Option(help=f"{DATASET_HELP} May be repeated.")],
     split: ScoredSplit = None,
     metrics: Metrics = ALL_METRICS,
     model: EmbeddingModel = EMBEDDING_MODEL,
+    prefix: EmbeddingPrefix = None,
     out: Annotated[Path | None, typer.Option(help="A .parquet file for each row's values.")] = None,
     overwrite: Overwrite = False,
     workdir: Workdir = None,

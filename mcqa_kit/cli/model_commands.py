@@ -51,7 +51,7 @@ def train(
     run_job("train", wording.training, locals())
 
 
-@training_options("eval_limit", "device", "precision", "trust_remote_code")
+@training_options("eval_limit", "device", "precision", "engine", "trust_remote_code")
 def evaluate(
     run: Annotated[
         Path | None, typer.Argument(metavar="[RUN]", help="A run's folder, or a published reader.")
@@ -79,7 +79,7 @@ def evaluate(
     run_job("evaluate", wording.evaluation, locals())
 
 
-@training_options("device", "precision", "trust_remote_code")
+@training_options("device", "precision", "engine", "trust_remote_code")
 def predict(
     run: Annotated[list[Path], typer.Argument(help="Runs to average, or one reader.")],
     dataset: Annotated[

@@ -20,6 +20,10 @@ Workdir = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 Metrics = Annotated[str, typer.Option(help="The measures of similarity, parted by commas.")]
 EmbeddingModel = Annotated[str, typer.Option(help="The model of the embedding metric.")]
+EmbeddingPrefix = Annotated[
+    str | None,
+    typer.Option(help="What goes before each embedded text, such as 'query: ' for e5."),
+]
 ScoredSplit = Annotated[
     str | None, typer.Option(help="By default validation, else the only labelled split.")
 ]

@@ -31,7 +31,8 @@ def run_job(job: str, words: Callable[[Any], str], given: dict[str, Any]) -> Non
             typer.echo(_json({"error": str(error)}))
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except KeyboardInterrupt:
-        typer.echo("Interrupted. What was finished is kept; run the command again.", err=True)
+        how = " with --resume" * ("resume" in arguments)
+        typer.echo(f"Interrupted. What was finished is kept; run the command again{how}.", err=True)
         raise typer.Exit(130) from None
     if is_leader():
         typer.echo(

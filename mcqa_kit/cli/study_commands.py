@@ -11,6 +11,7 @@ from .options import (
     ALL_METRICS,
     DATASET_HELP,
     EmbeddingModel,
+    EmbeddingPrefix,
     Json,
     Labels,
     Metrics,
@@ -55,6 +56,7 @@ def study(
     embedding_model: Annotated[
         str | None, typer.Option(help="That of the embedding metric.")
     ] = None,
+    embedding_prefix: EmbeddingPrefix = None,
     dry_run: DryRun = False,
     out: Report = None,
     overwrite: Overwrite = False,
@@ -98,11 +100,12 @@ def transfer(
     run_job("transfer", study_wording.transfer, locals())
 
 
-@training_options("device", "precision", "trust_remote_code")
+@training_options("device", "precision", "engine", "trust_remote_code")
 def report(
     out: Report = None,
     metrics: Metrics = ALL_METRICS,
     embedding_model: EmbeddingModel = EMBEDDING_MODEL,
+    embedding_prefix: EmbeddingPrefix = None,
     overwrite: Overwrite = False,
     workdir: Workdir = None,
     json: Json = False,

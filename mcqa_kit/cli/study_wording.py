@@ -55,7 +55,7 @@ def findings(result: "Findings") -> str:
             *(
                 f"{each.label}, {w}"
                 for w in each.comparison.warnings
-                if w.startswith(("TEAM", "Score"))
+                if w.startswith(("TEAM:", "Score:"))
             ),
         )
     ]

@@ -100,7 +100,11 @@ def accuracy(result: "Accuracy", more: Sequence[str] = ()) -> str:
 
 
 def training(result: "Training | SpanTraining") -> str:
-    more = [f"Trained on {result.train_questions:,} questions in {result.train_seconds:,.0f} s."]
+    epochs = "1 epoch" if result.epochs == 1 else f"{result.epochs:.3g} epochs"
+    start = "Trained each fold on about" if result.out_of_fold else "Trained on"
+    more = [
+        f"{start} {result.train_rows:,} questions for {epochs}, in {result.train_seconds:,.0f} s."
+    ]
     more += [f"The model is that of epoch {result.kept_epoch}."] * bool(result.kept_epoch)
     more += [f"Out-of-fold predictions: {result.out_of_fold}"] * bool(result.out_of_fold)
     if hasattr(result, "totals"):
@@ -178,11 +182,15 @@ def _notes(result: "DatasetSimilarity") -> Iterator[str]:
         return
     data = runs.score[0].data
     seeds = "one seed" if len(runs.score) == 1 else f"{len(runs.score)} seeds"
-    part = f" of {data.table.rows:,} (similarity is over all)" if data.drawn else ""
+    part = f" of {data.table.rows:,}" if data.drawn else ""
     yield (
         f"{name}: accuracy on {data.rows:,} {result.split} questions{part}, where chance is "
         f"{runs.score[0].chance:.1f}. The delta is TEAM - Score, from {seeds}."
     )
+    if result.evaluated_means:
+        means = ", ".join(f"{metric} {mean:.2f}" for metric, mean in result.evaluated_means.items())
+        yield f"{name}: the table's similarity is over all questions. Over those, it is {means}."
+    yield from (f"{name}: {sentence}" for sentence in runs.left_out)
     if runs.others:
         yield f"{name}: one of {runs.others + 1} settings with runs; `report` shows all."
     yield from dict.fromkeys(

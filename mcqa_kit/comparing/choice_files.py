@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow.parquet as pq
 
+from ..checksums import sha256
 from ..counts import stop
 from ..errors import DataError, UsageError
 from ..own import answers
@@ -34,8 +35,16 @@ _PREDICTED = re.compile(r"pred.*|.*predictions?|.*pred|output|model(answer|outpu
 _ANSWERS = ("answer", "choice", "label")
 
 
-def read_choices(path: Path, table: Table, labels: str | None) -> tuple[dict[str, int], int]:
-    """The predicted position for each row's id, and the number of predictions for no row."""
+class PredictedChoices(NamedTuple):
+    #: The predicted position for each row's id.
+    by_id: dict[str, int]
+    #: The number of predictions for no row.
+    unknown: int
+    #: The file, and the way in which its answers were read.
+    signature: str
+
+
+def read_choices(path: Path, table: Table, labels: str | None) -> PredictedChoices:
     if not path.is_file():
         raise UsageError(f"{path} is no file. Check the path.")
     if labels is not None and labels not in answers.WORDS:
@@ -69,7 +78,7 @@ def read_choices(path: Path, table: Table, labels: str | None) -> tuple[dict[str
                 raise RecordError(f"{row['id']} has two different answers. Keep one")
     except RecordError as error:
         raise DataError(f"{path}: {error}.") from None
-    return given, unknown
+    return PredictedChoices(given, unknown, f"predictions:{sha256(path)[:8]}|labels:{way}")
 
 
 def _records(path: Path, table: Table) -> Iterator[dict[str, Any]]:
@@ -107,12 +116,17 @@ def _from_leaderboard(file: SourceFile, table: Table) -> Iterator[dict[str, Any]
     lines = [line.strip().rpartition(",") for line in file.lines() if line.strip()]
     if converter is None or not converter.labels:
         raise RecordError("there is no header. Name the columns id and prediction")
-    if not converter.submits_ids and len(lines) != len(table.rows):
+    if lines and folded(lines[0][2].strip('"')) == converter.submission_header:
+        del lines[0]
+    by_id = all(key for key, _, _ in lines)
+    if not by_id and len(lines) != len(table.rows):
         raise RecordError(
             f"there are {len(lines):,} labels for {len(table.rows):,} rows. Check --split"
         )
+    if not by_id and any(key for key, _, _ in lines):
+        raise RecordError("only some lines have an id. Give one on every line, or on none")
     for number, (key, _, label) in enumerate(lines):
-        key = key if converter.submits_ids else table.rows[number]["id"]
+        key = key if by_id else table.rows[number]["id"]
         yield {"id": key, "prediction": label_position(label, converter.labels), _POSITION: True}
 
 

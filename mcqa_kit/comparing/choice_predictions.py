@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from ..checksums import sha256
 from ..errors import UsageError
 from ..scoring.predictions import match_notes
 from ..tables.reading import Table
@@ -37,7 +36,7 @@ def evaluate_choices(
         raise UsageError(
             f"{info.dataset} {info.split} has no labels, so there is nothing to score."
         )
-    given, unknown = read_choices(path, table, labels)
+    given, unknown, read_as = read_choices(path, table, labels)
     missing = sum(row["id"] not in given for row in rows)
     right = {row["id"]: 100.0 * (given.get(row["id"]) == row["label"]) for row in rows}
     return ChoiceEvaluation(
@@ -50,5 +49,5 @@ def evaluate_choices(
         missing,
         unknown,
         match_notes(missing, unknown),
-        f"data:{info.signature}|predictions:{sha256(path)[:8]}|mcqa-kit:{__version__}",
+        f"data:{info.signature}|{read_as}|mcqa-kit:{__version__}",
     ), dict(right)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..conversion.resolve import one_or_more, tables_of
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, runs_folder
 from ..runs.evaluations import Evaluated
 from ..runs.folder import find_run, is_run, read_run, runs_under
@@ -20,7 +20,7 @@ from .systems import System
 Side = PathLike | Sequence[PathLike]
 
 
-@collecting_seldom()
+@as_job()
 def compare(
     a: Side,
     b: Side,

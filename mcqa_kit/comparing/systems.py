@@ -80,7 +80,7 @@ class System:
                 values.append(by_id)
                 signature, notes = choices.signature, choices.warnings
             signatures.append(signature)
-            warnings += [f"{file.name}: {note}" for note in notes]
+            warnings += [f"{file}: {note}" for note in notes]
         column = "dialog_id" if table.info.kind == "span" else "group_id"
         return cls(
             values, {row["id"]: row[column] for row in table.labelled}, {}, signatures, warnings
@@ -99,6 +99,19 @@ def telling_apart(members: Sequence[dict[str, Any]]) -> list[list[str]]:
     ]
 
 
+def distinct_labels(labels: Sequence[str], facts: Sequence[dict[str, Any]]) -> list[str]:
+    """Labels that are equal get the facts in which they differ."""
+    marks = {
+        label: iter(
+            telling_apart([f for each, f in zip(labels, facts, strict=True) if each == label])
+        )
+        for label in set(labels)
+    }
+    return [
+        f"{each} ({told})" if (told := ", ".join(next(marks[each]))) else each for each in labels
+    ]
+
+
 def settings_of(run: Run, evaluation: Evaluated) -> dict[str, Any]:
     setup = run.setup
     # Each seed may have started from its own seed of one earlier system.
@@ -111,5 +124,5 @@ def settings_of(run: Run, evaluation: Evaluated) -> dict[str, Any]:
         **setup.method_settings,
         **evaluation.protocol,
         "evaluated_on": evaluation.data.signature,
-        "evaluated_in": evaluation.precision,
+        "evaluated_in": evaluation.computed_in,
     }

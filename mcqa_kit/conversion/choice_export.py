@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ..atomic import write_output
-from ..cells import as_text, csv_bytes, letter
+from ..cells import as_text, choice_columns, csv_bytes, is_formula
 from ..errors import UsageError
 from ..tables.reading import Table
 from ..tables.schema import Row
@@ -21,9 +21,10 @@ def export_choices(table: Table, to: str, path: Path, overwrite: bool) -> Conver
     rows, remarks = table.of_kind("choice").rows, {}
     if to == "csv":
         lines = _cells(rows)
-        if guarded := sum(as_text(cell) != cell for line in lines for cell in line):
+        if guarded := sum(is_formula(cell or "") for line in lines for cell in line):
             remarks["cells start like a formula, and get an apostrophe before them"] = guarded
-        content = csv_bytes(lines, "utf-8-sig")
+        cells = (["'" if cell is None else as_text(cell) for cell in line] for line in lines)
+        content = csv_bytes(cells, "utf-8-sig", verbatim=True)
     else:
         shape = {"jsonl": _as_it_is, "team": _as_team_has_it, "lm_eval": _as_prompt}[to]
         content = msgspec.json.Encoder().encode_lines(map(shape, rows))
@@ -65,22 +66,24 @@ def export_task(tables: Tables, split: str | None, folder: Path, overwrite: bool
     }
     path = folder / f"{name}.yaml"
     write_output(path, msgspec.yaml.encode(task), overwrite=overwrite)
-    command = f"lm_eval --include_path {shlex.quote(str(folder))} --tasks {name} --model hf"
+    command = (
+        f"lm_eval --include_path {shlex.quote(str(folder))} --tasks {shlex.quote(name)} --model hf"
+    )
     return Conversion(
         tables.name, written, path, [f"Run it with: {command} --model_args pretrained=MODEL"]
     )
 
 
-def _cells(rows: list[Row]) -> list[list[str]]:
+def _cells(rows: list[Row]) -> list[list[str | None]]:
+    """None is a choice that is empty, which must not look like one that the row lacks."""
     width = max(len(row["choices"]) for row in rows)
     texts = ["id", "source_id", "group_id", "context", "question"]
-    names = (
-        [letter(n) for n in range(width)] if width <= 26 else [f"choice{n}" for n in range(width)]
-    )
-    return [[*texts, *names, "answer", "meta"]] + [
+    names = choice_columns(width)
+    header: list[str | None] = [*texts, *names, "answer", "meta"]
+    return [header] + [
         [
             *(row[name] for name in texts),
-            *row["choices"],
+            *(choice or None for choice in row["choices"]),
             *[""] * (width - len(row["choices"])),
             "" if row["label"] is None else names[row["label"]],
             row["meta"],

@@ -61,11 +61,11 @@ class _Maker:
         except Dropped as reason:
             self.dropped[str(reason)] += 1
             return
-        own_id = self._unique(source_id)
+        own_id = self._unique(question.id or source_id)
         group_id = _text(question.group_id) or (
             digest(question.context) if question.context else f"{self._split}-{source_id}"
         )
-        meta = _encode(record.fields).decode() if record.fields else "{}"
+        meta = _encode(record.fields).decode() if record.fields else question.meta or "{}"
         expanded = self._converter.several_answers == "expand"
         for number, (choices, label) in enumerate(variants):
             if label is None and self._converter.own:
@@ -88,7 +88,7 @@ class _Maker:
             }
 
     def _variants(self, question: Question) -> list[Variant]:
-        if self._converter.own and not question.correct:
+        if self._converter.own and not question.correct and question.label is None:
             return [Variant(question.choices, None)]
         if self._converter.several_answers == "expand":
             return expand(question, self._options)

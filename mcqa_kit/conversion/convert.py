@@ -1,30 +1,34 @@
 """The `convert` job: which of its forms is meant, and where each result goes."""
 
+import logging
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..atomic import writing
 from ..convert_options import ConvertOptions
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job, refuse_input
 from ..layouts import layout_named
 from ..places import PathLike, as_path, is_folder, tables_folder, work_folder
-from ..splits import split_named
+from ..splits import SPLITS, split_named
 from ..tables.info import TableInfo
 from .choice_export import CHOICE_FORMATS, export_choices, export_task
-from .dataset_writer import convert_splits, refuse_to_lose
+from .dataset_writer import convert_splits
 from .derived import TO_CHOICE, ChoiceTables
 from .export import ExportOptions, export
 from .named_source import origin_of
-from .origin import Origin
 from .prediction_export import export_predictions
-from .provenance import source_hashes
+from .replacing import is_from, refuse_to_lose, stored_tables, superseded
 from .resolve import tables_of
 from .results import Conversion, ConvertedTable
 from .table_sets import Tables
 
+log = logging.getLogger(__name__)
 
-@collecting_seldom()
+
+@as_job()
 def convert(
     dataset: Any,
     *,
@@ -83,10 +87,17 @@ def convert(
             named, usual = place if final else None, tables_folder(workdir) / origin.converter.name
             targets = _targets(splits, named, usual, ".parquet")
             for each, path in () if overwrite else targets.items():
-                refuse_to_lose(path, partial(_is_from, origin, each), not named)
+                refuse_to_lose(path, partial(is_from, origin, options, each), not named)
+            folder, stale = named or usual, []
+            if not named or is_folder(named):
+                how = {"one_split": bool(split), "overwrite": overwrite}
+                stale = superseded(folder, origin, options, splits, **how)
             made = convert_splits(origin, targets, options)
+        removed = _remove(stale)
         if final:
-            return _result(origin.converter.name, made)
+            return _result(origin.converter.name, made, *removed)
+        for note in removed:
+            log.warning(note)
         dataset, split = origin.converter.name, splits[0] if len(splits) == 1 else None
     tables, exports = tables_of(dataset, workdir), work_folder(workdir) / "exports"
     if predictions:
@@ -101,26 +112,30 @@ def convert(
     if to == "lm_eval":
         return export_task(tables, split, place or exports / f"{tables.name}-lm_eval", replace)
     suffix = ".json" if layout else CHOICE_FORMATS[to or ""]
-    targets = _targets(
-        splits, place, exports, suffix, f"{tables.name}-{layout.name if layout else to}-"
-    )
+    prefix = f"{tables.name}-{layout.name if layout else to}-"
+    targets = _targets(splits, place, exports, suffix, prefix)
     written = [
-        export(tables.table(each), layout, exporting, path, replace)
+        export(tables.spec, tables.table(each), layout, exporting, path, replace)
         if layout
         else (export_choices(tables.table(each), to or "", path, replace), "")
         for each, path in targets.items()
     ]
-    return _result(tables.name, [table for table, _ in written], *{note for _, note in written})
+    notes = [note for _, note in written]
+    if replace and not (split or tables.named) and is_folder(place or exports):
+        gone = (each for each in SPLITS if each not in splits)
+        notes += _remove((place or exports) / f"{prefix}{each}{suffix}" for each in gone)
+    return _result(tables.name, [table for table, _ in written], *notes)
 
 
-def _is_from(origin: Origin, split: str, info: TableInfo) -> bool:
-    if (info.converter, info.split) != (origin.converter.name, split):
-        return False
-    if not origin.converter.own or (info.origin and info.origin == origin.remembered):
-        return True
-    source = origin.find(split)
-    hashes = [each.sha256 for each in source_hashes(source)] if source else []
-    return hashes == [each.sha256 for each in info.sources]
+def _remove(stale: Iterable[Path]) -> list[str]:
+    """Remove what an earlier source left beside the new files, and say so."""
+    notes = []
+    for path in filter(Path.is_file, stale):
+        refuse_input(path)
+        with writing(path):
+            path.unlink()
+        notes.append(f"Removed {path}, since the dataset no longer has that split.")
+    return notes
 
 
 def _to_choice(
@@ -133,14 +148,23 @@ def _to_choice(
 ) -> Conversion:
     derived = ChoiceTables(tables, tables_folder(workdir))
     targets = _targets(splits, place, tables_folder(workdir) / derived.name, ".parquet")
-    ours, made = (TO_CHOICE, tables.spec), []
+
+    def is_ours(info: TableInfo) -> bool:
+        return (info.converter, info.origin) == (TO_CHOICE, tables.spec)
+
+    made = []
     for split, path in targets.items():
+        tables.table(split)
+        refuse_input(path)
         if not overwrite:
-            refuse_to_lose(path, lambda info: (info.converter, info.origin) == ours, not place)
+            refuse_to_lose(path, is_ours, not place)
         made.append(
             ConvertedTable.of(path, derived.write(split, path, options.seed, options.history))
         )
-    return _result(derived.name, made)
+    folder = place or tables_folder(workdir) / derived.name
+    stored = stored_tables(folder, derived.name) if overwrite or not place else {}
+    gone = (s for s, info in stored.items() if s not in tables.splits() and is_ours(info))
+    return _result(derived.name, made, *_remove(folder / f"{split}.parquet" for split in gone))
 
 
 def _targets(

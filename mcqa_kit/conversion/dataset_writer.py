@@ -1,15 +1,12 @@
 """Writes a dataset's tables, all or none."""
 
 import logging
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
 from ..atomic import new_file
 from ..convert_options import ConvertOptions
-from ..errors import DataError, UsageError
-from ..tables.info import TableInfo
-from ..tables.reading import DamagedTable, NewerTable, info_if_unchanged
+from ..errors import UsageError
 from .feeds import Feed
 from .origin import Origin
 from .results import ConvertedTable
@@ -27,12 +24,13 @@ def convert_splits(
     if not found:
         raise origin.failure(list(targets))
     tables, feed = [], Feed(origin, options, found[0])
+    inputs = [path for source in sources.values() if source for path in source.paths]
     with ExitStack() as drafts:
         for split, source in sources.items():
             if source is None:
                 continue
             path = targets[split]
-            if path.exists() and any(path.samefile(file) for file in source.paths):
+            if path.exists() and any(path.samefile(file) for file in inputs):
                 raise UsageError(f"{path} is the source itself. Choose another place with --out.")
             info = write_split(drafts.enter_context(new_file(path)), origin, feed, split, source)
             tables.append(ConvertedTable.of(path, info))
@@ -41,21 +39,3 @@ def convert_splits(
             log.info(f"Wrote {table.path} ({table.rows:,} rows).")
         raise origin.failure(missing)
     return tables
-
-
-def refuse_to_lose(path: Path, is_ours: Callable[[TableInfo], bool], in_work_folder: bool) -> None:
-    """Only what this same conversion made earlier is replaced unasked."""
-    if not path.exists():
-        return
-    try:
-        info = info_if_unchanged(path)
-        replaceable = info is not None and is_ours(info)
-    except NewerTable:
-        raise
-    except DataError as error:
-        replaceable = in_work_folder and isinstance(error, DamagedTable)
-    if not replaceable:
-        raise UsageError(
-            f"{path} was made from something else, or was edited since. Move it, or give "
-            "--overwrite to replace it."
-        )

@@ -1,5 +1,6 @@
 """Writes a span table in one of the three layouts."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,9 +99,12 @@ _LOSSES: dict[str, tuple[tuple[str, ...], Callable[[Row], object]]] = {
 
 
 def export(
-    table: Table, layout: Layout, options: ExportOptions, path: Path, overwrite: bool
+    dataset: str, table: Table, layout: Layout, options: ExportOptions, path: Path, overwrite: bool
 ) -> tuple[ConvertedTable, str]:
-    """The written file, and what a reader must know about scores on it."""
+    """The written file, and what a reader must know about scores on it.
+
+    `dataset` is how a command names the table's dataset.
+    """
     info, source = table.of_kind("span").info, layout_of(table.rows)
     native = source == layout.name
     dialogs = _arranged(table, source, options)
@@ -125,7 +129,8 @@ def export(
     )
     note = (
         f"Scores on this export are not official scores of {info.dataset}. For those, run "
-        f"`mcqa-kit evaluate --predictions FILE --dataset {info.dataset}`."
+        f"`mcqa-kit evaluate --predictions FILE --dataset {shlex.quote(dataset)} "
+        f"--split {info.split}`."
     )
     same = native and not options.history and len(rows) == info.rows
     return ConvertedTable.of(path, written), "" if same else note

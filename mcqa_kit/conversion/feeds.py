@@ -7,6 +7,7 @@ from typing import Any, Literal, cast
 
 from ..convert_options import ConvertOptions
 from ..counts import Counts
+from ..own import exported
 from ..own.reading import MOVED_UP, Reading
 from ..own.records import entries
 from ..sources.locate import SplitSource
@@ -34,7 +35,11 @@ class Feed:
                 quiet = Counts(fault=lambda error: None)
                 return itertools.chain.from_iterable(self._entries(each, quiet) for each in sources)
 
-            if not _is_span(next(all_entries(), None)):
+            first = next(all_entries(), None)
+            if first and exported.is_exported(first.record.fields, options):
+                self.converter = replace(self.converter, read=exported.read_exported)
+                self.reading = exported.DESCRIBED
+            elif not _is_span(first):
                 reading = self._own = Reading(all_entries, options)
                 several = cast(Literal["filter", "expand"] | None, options.several)
                 self.converter = replace(self.converter, read=reading.read, several_answers=several)
@@ -68,6 +73,6 @@ def _is_span(first: Entry | None) -> bool:
     match first.record.fields if first else {}:
         case {"paragraphs": _} | {"story": _, "questions": _} | {"turn_ids": _}:
             return True
-        case {"context": _, "answers": {"answer_start": _}}:
+        case {"context": _, "answers": {"answer_start": _}} | {"dialog_id": _, "references": _}:
             return True
     return False

@@ -1,7 +1,7 @@
 """From what a user gives `convert` or `validate` to the files that it stands for."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,7 +29,8 @@ def origin_of(
         if not name:
             raise UsageError("Say what to call this data with name=.")
         with as_folder(dataset, split) as folder:
-            yield OwnOrigin(checked_name(name), folder, None, lasting=False)
+            one_table = not isinstance(dataset, Mapping)
+            yield OwnOrigin(checked_name(name), folder, None, lasting=False, one_table=one_table)
         return
     path = as_path(dataset)
     on_hub = isinstance(dataset, str) and is_hub_id(dataset)

@@ -30,6 +30,11 @@ class Origin:
         return path is None or path.is_dir() or (path.exists() and is_archive(path))
 
     @property
+    def is_whole_dataset(self) -> bool:
+        """Whether the splits that it gives are all that the dataset has."""
+        return self.is_folder
+
+    @property
     def remembered(self) -> str | None:
         """Where a table looks for its source later."""
         return str(self.path.resolve()) if self.path else None

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,9 +25,22 @@ class OwnOrigin(Origin):
 
     path: Path
 
-    def __init__(self, name: str, path: Path, subset: str | None, *, lasting: bool = True) -> None:
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        subset: str | None,
+        *,
+        lasting: bool = True,
+        one_table: bool = False,
+    ) -> None:
+        """Data in memory is not `lasting`, and its folder may stand for just `one_table`."""
         super().__init__(own_converter(name), path)
-        self._subset, self.chosen = subset, lasting
+        self._subset, self.chosen, self._one_table = subset, lasting, one_table
+
+    @property
+    def is_whole_dataset(self) -> bool:
+        return self.is_folder and not self._one_table
 
     @property
     def remembered(self) -> str | None:
@@ -59,13 +73,15 @@ def checked_name(name: str) -> str:
     if taken := find_converter(name):
         raise UsageError(
             f"{taken.name} is the name of a known dataset. Choose another --name or, if this is "
-            f"its file, run `mcqa-kit convert {taken.name} --from FILE`."
+            f"its file, run `mcqa-kit convert {shlex.quote(taken.name)} --from FILE`."
         )
     return name
 
 
 def name_of(file: Path) -> str:
-    return re.sub(r"[^\w.-]+", "_", Path(file.name.removesuffix(".gz")).stem)[:100]
+    """A folder has no ending to drop: quiz.v1 and quiz.v2 are two names."""
+    name = file.resolve().name if file.is_dir() else Path(file.name.removesuffix(".gz")).stem
+    return re.sub(r"[^\w.-]+", "_", name)[:100]
 
 
 def split_of(file: Path) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..convert_options import ConvertOptions
 from ..draws import digest
 from ..errors import McqaError, UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path, tables_folder, work_folder
 from ..plugins.registry import find_converter, unknown_dataset
 from ..splits import SPLITS
@@ -83,10 +83,12 @@ def _of_file(path: Path, workdir: PathLike | None) -> Tables:
         among_splits = path.name == f"{table.info.split}.parquet"
         tables = Tables(table.info.dataset, path.parent if among_splits else None, table)
     else:
-        origin = OwnOrigin(name_of(path.resolve() if path.is_dir() else path), path, None)
+        origin = OwnOrigin(name_of(path), path, None)
         name, key = origin.converter.name, digest(str(path.resolve()))[:8]
         folder = work_folder(workdir) / "files" / f"{name}-{key}"
         targets = {split: folder / f"{split}.parquet" for split in origin.splits()}
+        for gone in (split for split in SPLITS if split not in targets):
+            (folder / f"{gone}.parquet").unlink(missing_ok=True)
         if new := {split: target for split, target in targets.items() if not target.exists()}:
             first, *_ = convert_splits(origin, new, ConvertOptions())
             if first.reading:
@@ -97,7 +99,7 @@ def _of_file(path: Path, workdir: PathLike | None) -> Tables:
     return tables
 
 
-@collecting_seldom()
+@as_job()
 def load(
     dataset: PathLike, split: str | None = None, *, workdir: PathLike | None = None
 ) -> "datasets.Dataset":

@@ -14,7 +14,8 @@ from ..plugins import Converter, RecordError
 from ..sources.articles import read_articles
 from ..sources.locate import SplitSource
 from ..sources.records import read_entries
-from ..tables.schema import Row
+from ..tables.reading import with_integers
+from ..tables.schema import Row, arrow_schema
 from ..tables.validation import RowChecker
 
 
@@ -25,6 +26,9 @@ def span_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iter
         heading, articles = read_articles(file)
         if len(source.data) > 1:
             articles = itertools.chain(articles, *(read_articles(f)[1] for f in source.data[1:]))
+    elif _has_table_columns(converter, source):
+        yield from _table_rows(converter, source, counts)
+        return
     else:
         heading, articles = None, _from_flat_copy(converter, layout, source)
     known = False
@@ -55,6 +59,26 @@ def span_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iter
                     yield row
         except PlacedError as error:
             report(error)
+
+
+def _has_table_columns(converter: Converter, source: SplitSource) -> bool:
+    first = next(read_entries(converter, source), None) if converter.own else None
+    return first is not None and {"dialog_id", "references"} <= first.record.fields.keys()
+
+
+def _table_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iterator[Row]:
+    """A span table's own rows, as `load` gives them."""
+    schema, checker = arrow_schema("span"), RowChecker("span")
+    parts = schema.field("references").type.value_type.names
+    for entry in read_entries(converter, source, counts.fault):
+        fields = with_integers(entry.record.fields)
+        row = {name: fields.pop(name, None) for name in schema.names}
+        if fault := checker.fault(row):
+            counts.fault(RowError(entry.file.at(entry.number), f"{fault}. Correct or remove it."))
+            continue
+        if fields:
+            counts.remarks[f"rows lose the added columns {', '.join(fields)}"] += 1
+        yield row | {"references": [{k: each[k] for k in parts} for each in row["references"]]}
 
 
 def _report(article: str, fault: OnFault, error: RowError) -> None:

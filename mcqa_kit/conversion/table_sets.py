@@ -1,6 +1,7 @@
 """A dataset's tables, which are converted on first use and kept current."""
 
 import logging
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -134,7 +135,8 @@ class ConvertedTables(Tables):
         if origin.chosen and not origin.is_folder:
             raise UsageError(
                 f"{self.name} was converted from {origin.path}, which gives no {split} split. Run "
-                f"`mcqa-kit convert {self.name} --split {split}`, with --from if you have its file."
+                f"`mcqa-kit convert {shlex.quote(self.name)} --split {split}`, with --from if you "
+                "have its file."
             )
         path = self._home / f"{split}.parquet"
         (made,) = convert_splits(origin, {split: path}, options)

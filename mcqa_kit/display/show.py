@@ -8,7 +8,7 @@ from ..atomic import write_output
 from ..comparing.choice_files import read_choices
 from ..conversion.resolve import tables_of
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path, work_folder
 from ..scoring.predictions import read_predictions
 from ..scoring.spans import evaluate_predictions, rules_of
@@ -31,7 +31,7 @@ class Shown:
     unit: str
 
 
-@collecting_seldom()
+@as_job()
 def show(
     dataset: PathLike,
     *,
@@ -74,11 +74,8 @@ def show(
     if info.kind == "span":
         content = _dialogs(table, picked, file, rules, format, result)
     else:
-        rows, given = (
-            [row for (row,) in picked],
-            read_choices(file, table, labels)[0] if file else {},
-        )
-        content = page("questions", info=info, result=result, rows=rows, given=given)
+        rows, read = [row for (row,) in picked], file and read_choices(file, table, labels)
+        content = page("questions", info=info, result=result, rows=rows, predicted=read)
     # Nobody edits a page, but a figure is edited for its paper.
     write_output(path, content.encode(), overwrite=overwrite or is_ours(path) or not out)
     return result

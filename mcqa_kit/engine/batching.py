@@ -1,5 +1,6 @@
 """The two ways to hand sequences to one of transformers' models: packed, or padded."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..models.fast_paths import LIKE_BERT, allows
 from ..models.hardware import Hardware
+from ..models.loading import text_config
 from . import attention
 from .packing import Packing
 from .template import Tokens
-
-_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
 
 
 def first_position(model: Any) -> int:
@@ -22,6 +23,11 @@ def first_position(model: Any) -> int:
     return 0 if padding is None else int(padding) + 1
 
 
+def is_layerdrop(setting: str) -> bool:
+    """Whether this setting of a config is the chance of skipping a whole layer."""
+    return bool(re.search("layer_?drop|drop_?path", setting))
+
+
 class Padded:
     """Works for any architecture."""
 
@@ -29,11 +35,8 @@ class Padded:
 
     def __init__(self, model: Any, hardware: Hardware) -> None:
         self.model, self.hardware = model, hardware
-        config = model.config
+        config = self.config = text_config(model.config)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
-
-    def pool(self) -> None:
-        """From here on, only one state of each sequence is needed."""
 
     def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
         """Where each sequence starts among a pass's flattened states."""
@@ -41,7 +44,7 @@ class Padded:
         return np.arange(0, len(sequences) * width, width)
 
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
-        config, width = self.model.config, max(sequence.shape[1] for sequence in sequences)
+        config, width = self.config, max(sequence.shape[1] for sequence in sequences)
         batch = np.zeros((3, len(sequences), width), np.int64)
         batch[0] = config.pad_token_id
         # XLNet reads the last position, whatever stands there.
@@ -63,15 +66,18 @@ class Packed(Padded):
     packing: Packing
 
     @staticmethod
-    def suits(model: Any) -> bool:
-        config = model.config
-        stock = type(model).__module__.startswith("transformers.models.")
-        known = config.model_type in (*_LIKE_BERT, "distilbert", "modernbert")
-        return stock and known and not getattr(config, "is_decoder", False)
+    def suits(model: Any, hardware: Hardware) -> bool:
+        """LayerDrop could skip the last layer, in which `pool` picks the first tokens."""
+        stated = model.config.to_dict()
+        skips = any(value for name, value in stated.items() if is_layerdrop(name))
+        return allows("sequence packing", model, hardware) and not (
+            skips or stated.get("is_decoder")
+        )
 
     def __init__(self, model: Any, hardware: Hardware) -> None:
         super().__init__(model, hardware)
         base, config = model.base_model, model.config
+        self._plain_attention, self._hooks = config._attn_implementation, list[Any]()
         model.set_attn_implementation(attention.NAME)
         self._first_position = first_position(model)
         if config.model_type == "modernbert":
@@ -80,14 +86,20 @@ class Packed(Padded):
                 layer.attn.reach = config.local_attention // 2 if sliding else None
         elif config.model_type != "distilbert":
             for layer in base.encoder.layer:
-                layer.attention.self.register_forward_pre_hook(self._cast_once)
+                self._hooks.append(layer.attention.self.register_forward_pre_hook(self._cast_once))
+
+    def remove(self) -> None:
+        """Leave the model as it was."""
+        self.model.set_attn_implementation(self._plain_attention)
+        for hook in self._hooks:
+            hook.remove()
 
     def pool(self) -> None:
         """A hook near the model's end turns the row into states shaped [sequences, 1, width],
         which the stock head takes as it takes any batch."""
         base, config = self.model.base_model, self.model.config
         if config.model_type == "modernbert":
-            base.final_norm.register_forward_hook(self._pooled)
+            self._hooks.append(base.final_norm.register_forward_hook(self._pooled))
             return
         # The head reads each sequence's first token, so the last layer computes no other.
         if config.model_type == "distilbert":
@@ -97,7 +109,7 @@ class Packed(Padded):
             last = base.encoder.layer[-1]
             attending, following = last.attention.self, last.attention.output
         attending.only_firsts = True
-        following.register_forward_pre_hook(self._firsts)
+        self._hooks.append(following.register_forward_pre_hook(self._firsts))
 
     def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
         return np.cumsum([0, *(sequence.shape[1] for sequence in sequences[:-1])])
@@ -107,7 +119,7 @@ class Packed(Padded):
         packing = Packing(sequences, config.num_attention_heads, config.pad_token_id, self.hardware)
         self.packing = packing
         given = {"input_ids": packing.ids, "position_ids": packing.positions + self._first_position}
-        if config.model_type in _LIKE_BERT:
+        if config.model_type in LIKE_BERT:
             given["token_type_ids"] = packing.types * self.typed
         return given | {"packing": packing}
 

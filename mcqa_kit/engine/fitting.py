@@ -56,7 +56,7 @@ class Fitting:
         self._total = options.epochs * self._per_epoch
         self._unread: list[torch.Tensor] = []
         sequences = (s for question in self.questions for s in question.sequences)
-        with used_rows_only(model, sequences) as rows:
+        with used_rows_only(model, self.network.hardware, sequences) as rows:
             self._rows: UsedRows | None = rows
             self._stepper = Stepper(self.network, self.method, self.processes)
             history = self._resume()

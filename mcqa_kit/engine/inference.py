@@ -1,6 +1,7 @@
 """Runs a model without gradients, in smaller passes if memory runs out."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -16,12 +17,14 @@ def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> li
     """Each pass's logits. The sequences come longest first, which is the passes' order too."""
     network.learner.eval()
     groups = [[tokens] for tokens in sequences]
-    parts, done = [], 0
+    parts, done, base = [], 0, network.model.base_model
     # Under inference_mode, autocast would cast the weights again for every pass.
     with (
         torch.no_grad(),
         network.hardware.autocast(),
-        prepacked(network.model.base_model, network.hardware, network.budget),
+        prepacked(base, network.hardware.dtype, network.budget)
+        if network.prepacks
+        else nullcontext(),
     ):
         while done < len(sequences):
             try:

@@ -3,10 +3,12 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.checkpoint import checkpoint
 from transformers import (
@@ -16,17 +18,24 @@ from transformers import (
 )
 
 from ..errors import ModelError
+from ..models.fast_paths import agrees, allows
 from ..models.hardware import Hardware, keep_freed_memory
-from ..models.loading import loading_model, quietly, token_limit
+from ..models.loading import loading_model, quietly, text_config, token_limit, weights_only
 from ..models.passes import passes, usual_budget
-from .batching import Packed, Padded, first_position
+from ..models.prepacking import can_prepack
+from .batching import Packed, Padded, first_position, is_layerdrop
 from .dropout import quicken_dropout
 from .template import Tokens
 
 log = logging.getLogger(__name__)
 
+_NEW_PAD_TOKEN = "<|mcqa_kit_pad|>"
+
 
 class Network(ABC):
+    #: Whether the head reads one state of each sequence.
+    pools = False
+
     def __init__(
         self,
         kind: Any,
@@ -39,21 +48,21 @@ class Network(ABC):
         """`kind` is one of transformers' Auto classes, and `settings` change its config."""
         self.hardware = hardware
         keep_freed_memory(hardware)
-        with loading_model(name):
+        with loading_model(name), weights_only() as loading:
             self.tokenizer = AutoTokenizer.from_pretrained(
                 name, trust_remote_code=trust_remote_code
             )
-            stated = AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code).to_dict()
-            rates = [k for k, v in stated.items() if "drop" in k and isinstance(v, float)]
+            config = AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
+            config.update(settings)
+            if dropout is not None:
+                _set_dropout(text_config(config), dropout)
             self.model, report = kind.from_pretrained(
                 name,
-                # Updates of the size that fine-tuning makes vanish in half-precision weights.
-                dtype=torch.float32,
-                use_safetensors=True,
+                config=config,
                 ignore_mismatched_sizes=True,
                 trust_remote_code=trust_remote_code,
                 output_loading_info=True,
-                **dict.fromkeys(() if dropout is None else rates, dropout) | settings,
+                **loading,
             )
         #: All that training may change.
         self.learner: torch.nn.Module = self.model
@@ -67,7 +76,7 @@ class Network(ABC):
             raise ModelError(
                 f"{name} does not fit on the device. Choose a smaller model."
             ) from error
-        self._batching = (Packed if Packed.suits(self.model) else Padded)(self.model, hardware)
+        self._choose_fast_paths()
         self._layers = [
             m for m in self.model.modules() if isinstance(m, GradientCheckpointingLayer)
         ]
@@ -120,13 +129,51 @@ class Network(ABC):
             # Layers are alike, so one compilation serves nearly all of them.
             for layer in self._layers:
                 layer.compile(dynamic=True)
-        elif self.hardware.device.type == "cpu":
+        elif self.hardware.device.type == "cpu" and allows(
+            "quick dropout", self.model, self.hardware
+        ):
             quicken_dropout(self.learner)
 
     def save(self, folder: Path) -> None:
         with quietly():
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+
+    @torch.no_grad()
+    def _choose_fast_paths(self) -> None:
+        """Each must be tested on this architecture, and give this model's own outputs."""
+        model, exact = self.model, replace(self.hardware, precision="float32")
+        self._batching = Padded(model, exact)
+        if Packed.suits(model, exact):
+            plain, packed = self._small_outputs(self._batching), Packed(model, exact)
+
+            def fast() -> torch.Tensor:
+                if self.pools:
+                    packed.pool()
+                return self._small_outputs(packed)
+
+            if agrees("sequence packing", plain, fast):
+                self._batching = packed
+            else:
+                packed.remove()
+        self.prepacks = can_prepack(
+            model, self.hardware, lambda: self._small_outputs(self._batching)
+        )
+        self._batching.hardware = self.hardware
+
+    def _small_outputs(self, batching: Padded) -> torch.Tensor:
+        """The logits of three short sequences or, without pooling, their tokens' last states."""
+        words = self.model.get_input_embeddings().num_embeddings
+        ids = np.setdiff1d(np.arange(32) * 37 % words, [self.tokenizer.pad_token_id])
+        lengths = np.minimum([11, 7, 4], self.limit(11))
+        sequences = [np.stack([np.resize(ids[n:], n), np.arange(n) > n // 2]) for n in lengths]
+        inputs = batching.inputs(sequences)
+        if self.pools:
+            logits: torch.Tensor = self.model(**inputs).logits
+            return logits
+        states = self.model.base_model(**inputs)[0].flatten(0, 1)
+        starts = batching.starts(sequences)
+        return torch.cat([states[at : at + n] for at, n in zip(starts, lengths, strict=True)])
 
     def _check_whole(self, name: str) -> None:
         """transformers loads a checkpoint that lacks its weights or vocabulary without an error."""
@@ -143,13 +190,23 @@ class Network(ABC):
             raise ModelError(f"The model {name} has no vocabulary. Save its tokenizer beside it.")
 
     def _set_padding(self) -> None:
-        tokenizer, config = self.tokenizer, self.model.config
+        tokenizer = self.tokenizer
         if tokenizer.pad_token is None:
-            tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
-        # A decoder reads the last token that is not padding, so it must know which that is.
-        config.pad_token_id = tokenizer.pad_token_id
-        if getattr(config, "use_cache", False):
-            config.use_cache = False
+            spare = tokenizer.eos_token or tokenizer.unk_token or _NEW_PAD_TOKEN
+            tokenizer.add_special_tokens({"pad_token": spare})
+        if tokenizer.pad_token_id >= len(self.model.get_input_embeddings().weight):
+            self.model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        for config in (self.model.config, text_config(self.model.config)):
+            # A decoder reads the last token that is not padding, so it must know which that is.
+            config.pad_token_id = tokenizer.pad_token_id
+            if getattr(config, "use_cache", False):
+                config.use_cache = False
+
+
+def _set_dropout(config: Any, rate: float) -> None:
+    for name, value in config.to_dict().items():
+        if "drop" in name and isinstance(value, float) and not is_layerdrop(name):
+            setattr(config, name, rate)
 
 
 def last_layer(model: Any, outputs: int) -> torch.nn.Linear:

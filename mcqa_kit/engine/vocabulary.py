@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch.nn.functional import embedding
 
+from ..models.fast_paths import allows
+from ..models.hardware import Hardware
 from .template import Tokens
 
 
@@ -37,12 +39,15 @@ class UsedRows(torch.nn.Module):
 
 
 @contextmanager
-def used_rows_only(model: Any, sequences: Iterable[Tokens]) -> Iterator[UsedRows | None]:
+def used_rows_only(
+    model: Any, hardware: Hardware, sequences: Iterable[Tokens]
+) -> Iterator[UsedRows | None]:
     """Yields None where the table is frozen, shared, or more than a plain table."""
     table = model.get_input_embeddings()
     plain = type(table) is torch.nn.Embedding and table.weight.requires_grad
     weights = model.named_parameters(remove_duplicate=False)
-    if not plain or sum(weight is table.weight for _, weight in weights) > 1:
+    shared = sum(weight is table.weight for _, weight in weights) > 1
+    if shared or not (plain and allows("sparse embedding updates", model, hardware)):
         yield None
         return
     seen = np.zeros(table.num_embeddings, bool)

@@ -8,17 +8,18 @@ from dataclasses import replace
 
 from ..answer_similarity.measure import measure
 from ..comparing.comparison import Comparison, compared
-from ..comparing.systems import System, telling_apart
+from ..comparing.systems import System, distinct_labels
 from ..conversion.resolve import tables_of
 from ..conversion.table_sets import Tables
 from ..draws import digest
 from ..errors import McqaError
 from ..places import PathLike
 from ..plugins import Metric, MetricOptions
-from ..runs.delta import paired
+from ..runs.delta import Pair, paired
 from ..runs.record import Run
 from ..stats.intervals import holm
 from ..stats.ranks import spearman
+from ..training.selection import Rows
 from .bands import bands
 from .results import Correlation, Findings, Result
 
@@ -28,19 +29,29 @@ log = logging.getLogger(__name__)
 def gather(
     runs: Sequence[Run], metrics: list[Metric], options: MetricOptions, workdir: PathLike | None
 ) -> Findings:
-    pairs = _pairs(runs)
+    pairs = sorted(
+        paired((run, run.validation[0]) for run in runs),
+        key=lambda pair: pair.score[0][1].data.table.dataset,
+    )
     opened = functools.cache(lambda dataset: tables_of(dataset, workdir))
-    systems = [(_system(team), _system(score)) for score, team in pairs]
+    systems = [(System.of_runs(pair.team), System.of_runs(pair.score)) for pair in pairs]
     results = [
-        _tested(score, team, label, compared(*sides, ("TEAM", "Score")), opened)
-        for (score, team), label, sides in zip(pairs, _labels(pairs), systems, strict=True)
+        _tested(pair, label, compared(*sides, ("TEAM", "Score")), opened)
+        for pair, label, sides in zip(pairs, _labels(pairs), systems, strict=True)
     ]
-    tables = {t.info.fingerprint: t for result in results if (t := result.table)}
-    measured = measure(list(tables.values()), metrics, options)
-    similarities = dict(zip(tables, measured.results, strict=True))
+    # A delta is set against the similarity of the rows that it was measured on.
+    parts = {
+        result.evaluated.key: Rows(
+            table, [row for row in table.rows if row["id"] in team.groups], result.evaluated.drawn
+        )
+        for result, (team, _) in zip(results, systems, strict=True)
+        if (table := result.table)
+    }
+    measured = measure(list(parts.values()), metrics, options)
+    similarities = dict(zip(parts, measured.results, strict=True))
     adjusted = holm([None if each.delta is None else each.comparison.p for each in results])
     for number, result in enumerate(results):
-        found = similarities.get(result.data.fingerprint)
+        found = similarities.get(result.evaluated.key)
         sides = systems[number]
         by_metric = (
             {name: bands(*sides, found.ids, v) for name, v in found.values.items()} if found else {}
@@ -51,30 +62,18 @@ def gather(
     return Findings(results, _correlations(results), headings=measured.headings)
 
 
-def _system(runs: Sequence[Run]) -> System:
-    return System.of_runs([(run, run.validation[0]) for run in runs])
-
-
-def _pairs(runs: Sequence[Run]) -> list[tuple[list[Run], list[Run]]]:
-    found = paired((run, run.validation[0]) for run in runs)
-    pairs = [([run for run, _ in score], [run for run, _ in team]) for score, team in found]
-    return sorted(pairs, key=lambda pair: pair[0][0].setup.validation[0].table.dataset)
-
-
-def _labels(pairs: list[tuple[list[Run], list[Run]]]) -> list[str]:
-    facts = []
-    for _, (run, *_) in pairs:
-        setup, data = run.setup, run.setup.validation[0]
+def _labels(pairs: list[Pair]) -> list[str]:
+    """Each dataset's name, with as much as it takes to tell its lines apart."""
+    brief, full = [], []
+    for run, evaluation in (pair.team[0] for pair in pairs):
+        setup, data = run.setup, evaluation.data
         rows = {"trained on": setup.train[0].rows, "scored on": f"{data.rows} {data.table.split}"}
         settings = setup.paired_settings | setup.method_settings | rows | {"seed": None}
-        facts.append((data.table.dataset, settings | {"model": _model(run).rpartition("/")[2]}))
-    marks = {
-        dataset: iter(telling_apart([own for name, own in facts if name == dataset]))
-        for dataset, _ in facts
-    }
-    return [
-        f"{name} ({told})" if (told := ", ".join(next(marks[name]))) else name for name, _ in facts
-    ]
+        brief.append(settings | {"model": _model(run).rpartition("/")[2]})
+        tables = {"trained on": setup.train[0].signature, "scored on": data.signature}
+        full.append({"model": setup.settings["model"], "in": evaluation.computed_in} | tables)
+    labels = [pair.team[0][1].data.table.dataset for pair in pairs]
+    return distinct_labels(distinct_labels(labels, brief), full)
 
 
 def _model(run: Run) -> str:
@@ -82,14 +81,15 @@ def _model(run: Run) -> str:
 
 
 def _tested(
-    score: list[Run],
-    team: list[Run],
+    pair: Pair,
     label: str,
     comparison: Comparison,
     opened: Callable[[str], Tables],
 ) -> Result:
+    score, team = ([run for run, _ in side] for side in (pair.score, pair.team))
     info = score[0].setup.validation[0].table
-    result = Result(info.dataset, _model(score[0]), label, comparison, None, score, team)
+    comparison = replace(comparison, warnings=[*pair.left_out, *comparison.warnings])
+    result = Result(info.dataset, _model(score[0]), label, comparison, None, score, team, pair)
     try:
         tables = opened(score[0].setup.datasets[0])
         if tables.table(info.split).info.fingerprint == info.fingerprint:
@@ -113,8 +113,8 @@ def _correlations(results: list[Result]) -> list[Correlation]:
             )
     found = []
     for group in groups.values():
-        # Of two lines on one dataset, the one with more training rows stands for it.
-        ordered = sorted(group, key=lambda result: result.team_runs[0].setup.train[0].rows)
+        # Of two lines on one dataset, the weightier stands for it.
+        ordered = sorted(group, key=lambda result: result.pair.weight)
         members = list({result.dataset: result for result in ordered}.values())
         for metric in members[0].means:
             values = [each.means[metric] for each in members]

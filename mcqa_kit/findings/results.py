@@ -8,8 +8,9 @@ from ..answer_similarity.results import DatasetSimilarity
 from ..comparing.comparison import Comparison
 from ..conversion.table_sets import Tables
 from ..plugins.metric import METRICS
+from ..runs.delta import Pair
 from ..runs.evaluations import mark_of
-from ..runs.record import Run
+from ..runs.record import Run, Selection
 from ..tables.info import TableInfo
 from ..tables.reading import Table
 from ..tabular import Tabular
@@ -33,6 +34,7 @@ class Result:
     p_holm: float | None
     score_runs: list[Run] = field(repr=False)
     team_runs: list[Run] = field(repr=False)
+    pair: Pair = field(repr=False)
     #: These three are missing if the table has changed or gone since the runs.
     tables: Tables | None = field(default=None, repr=False)
     similarity: DatasetSimilarity | None = field(default=None, repr=False)
@@ -52,8 +54,12 @@ class Result:
         return self.tables.table(self.data.split) if self.tables else None
 
     @property
-    def data(self) -> Any:
-        return self.score_runs[0].validation[0].data.table
+    def evaluated(self) -> Selection:
+        return self.pair.score[0][1].data
+
+    @property
+    def data(self) -> TableInfo:
+        return self.evaluated.table
 
     @property
     def chance(self) -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..comparing.comparison import Comparison, compared
-from ..comparing.systems import System, settings_of, telling_apart
+from ..comparing.systems import System, distinct_labels, settings_of, telling_apart
 from ..draws import digest
 from ..runs.evaluations import Reading
 from ..runs.folder import read_scores
@@ -94,11 +94,9 @@ def _table(members: list[Seeds]) -> TransferTable:
     for number, marks in enumerate(telling_apart(alike)):
         lines[number] = _marked(lines[number], marks)
     # What still looks the same differs in its rows, or in the run that it started from.
-    for label in {line.label for line in lines}:
-        same = [number for number, line in enumerate(lines) if line.label == label]
-        told = [{k: systems[n].settings.get(k) for k in _OF_THE_LINE} for n in same]
-        for number, marks in zip(same, telling_apart(told), strict=True):
-            lines[number] = _marked(lines[number], marks)
+    told = [{k: system.settings.get(k) for k in _OF_THE_LINE} for system in systems]
+    labels = distinct_labels([line.label for line in lines], told)
+    lines = [replace(line, label=label) for line, label in zip(lines, labels, strict=True)]
     native = [
         n
         for n, line in enumerate(lines)

@@ -1,34 +1,57 @@
 """Embeds texts with sentence-transformers, in passes that have next to no padding."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from ..progress import tracking
 from .hardware import Hardware, keep_freed_memory
-from .loading import loading_model
+from .loading import loading_model, weights_only
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_SMALL_INPUT = ["A short text.", "Another text, which has a few more words."]
+
 
 def embed(
-    texts: Sequence[str], name: str, hardware: Hardware, trust_remote_code: bool = False
+    texts: Sequence[str],
+    name: str,
+    hardware: Hardware,
+    trust_remote_code: bool = False,
+    prefix: str | None = None,
 ) -> "NDArray[Any]":
-    """One vector of length 1 for each text. The order of the texts changes none of them."""
+    """One vector of length 1 for each text. The order of the texts changes none of them.
+
+    `prefix` goes before each text, in the place of the model's own default prompt.
+    """
     import torch
 
     from .passes import passes, usual_budget
-    from .prepacking import prepacked
+    from .prepacking import can_prepack, prepacked
 
-    with loading_model(name):
+    with loading_model(name), weights_only() as loading:
         from sentence_transformers import SentenceTransformer
 
         model = SentenceTransformer(
             name,
             device=str(hardware.device),
             trust_remote_code=trust_remote_code,
-            model_kwargs={"dtype": torch.float32, "use_safetensors": True},
+            model_kwargs=loading,
         )
+
+    def encode(batch: list[str]) -> torch.Tensor:
+        vectors: torch.Tensor = model.encode(
+            batch,
+            prompt=prefix,
+            batch_size=len(batch),
+            convert_to_tensor=True,
+            show_progress_bar=False,
+        )
+        return torch.nn.functional.normalize(vectors.float())
+
+    encoder = model.transformers_model
+    prepacks = encoder is not None and can_prepack(encoder, hardware, lambda: encode(_SMALL_INPUT))
     keep_freed_memory(hardware)
     order = sorted(range(len(texts)), key=texts.__getitem__)
     ordered = [texts[number] for number in order]
@@ -41,14 +64,10 @@ def embed(
     with (
         tracking("Embedding", sum(map(sum, lengths)), "tokens") as advance,
         hardware.autocast(),
-        prepacked(model, hardware, budget),
+        prepacked(encoder, hardware.dtype, budget) if prepacks else nullcontext(),
     ):
         for taken in passes(lengths, budget, packed=False):
-            batch = [ordered[number] for number in taken]
-            vectors = model.encode(
-                batch, batch_size=len(batch), convert_to_tensor=True, show_progress_bar=False
-            )
-            parts.append(torch.nn.functional.normalize(vectors.float()))
+            parts.append(encode([ordered[number] for number in taken]))
             numbers += [order[number] for number in taken]
             advance(sum(lengths[number][0] for number in taken))
     return torch.cat(parts).cpu()[torch.tensor(numbers).argsort()].numpy()

@@ -17,6 +17,12 @@ class Hardware:
     device: "torch.device"
     #: That of the matrix products. Weights are always float32.
     precision: str
+    #: `plain` turns every fast path off.
+    engine: str = "auto"
+
+    @property
+    def signature(self) -> str:
+        return computed_in(self.precision, self.engine)
 
     @property
     def dtype(self) -> "torch.dtype":
@@ -52,6 +58,11 @@ class Hardware:
             torch.mps.manual_seed(seed)
 
 
+def computed_in(precision: str, engine: str) -> str:
+    """All that changes how a model's numbers are rounded, for a signature."""
+    return precision if engine == "auto" else f"{precision},{engine}"
+
+
 def keep_freed_memory(hardware: Hardware) -> None:
     """glibc returns a pass's memory to the system, and the next pass spends an eighth of its time
     on getting it back. From here on, the process keeps up to 512 MiB for reuse."""
@@ -74,8 +85,12 @@ def is_leader() -> bool:
     return not launched() or os.environ["RANK"] == "0"
 
 
-def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+def choose_hardware(
+    device: str = "auto", precision: str = "auto", engine: str = "auto"
+) -> Hardware:
     """CUDA, else MPS, else the CPU; bfloat16 only where the hardware has instructions for it."""
+    if engine not in ("auto", "plain"):
+        raise UsageError(f"There is no engine {engine!r}. Use auto or plain.")
     chosen = _device(device)
     native = _has_bfloat16(chosen)
     if precision == "auto":
@@ -91,7 +106,7 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
             f"This {chosen.type} device has no bfloat16 instructions, and emulating them is many "
             "times slower than float32. Use --precision auto."
         )
-    return Hardware(chosen, precision)
+    return Hardware(chosen, precision, engine)
 
 
 def _device(name: str) -> "torch.device":

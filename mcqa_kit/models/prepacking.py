@@ -6,35 +6,51 @@ done once, with the operators that torch's compiler uses for the same end.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
+from .fast_paths import agrees, allows
 from .hardware import Hardware
 
+_ROWS_IN_A_CHECK = 64
 
-@contextmanager
-def prepacked(model: torch.nn.Module, hardware: Hardware, rows: int) -> Iterator[None]:
-    """Only for inference. `rows` is the usual number of tokens in a pass."""
-    changed: list[torch.nn.Module] = []
-    if (
-        hardware.device.type == "cpu"
+
+def can_prepack(model: Any, hardware: Hardware, outputs: Callable[[], torch.Tensor]) -> bool:
+    """`outputs` runs the model on a small input, in float32 and without gradients."""
+    if not (
+        allows("prepacked weights", model, hardware)
+        and hardware.device.type == "cpu"
         and hardware.precision != "float16"
         and torch.backends.mkldnn.is_available()
     ):
+        return False
+
+    def fast() -> torch.Tensor:
+        with prepacked(model.base_model, torch.float32, _ROWS_IN_A_CHECK):
+            return outputs()
+
+    return agrees("prepacked weights", outputs(), fast)
+
+
+@contextmanager
+def prepacked(model: torch.nn.Module, dtype: torch.dtype, rows: int) -> Iterator[None]:
+    """Only for inference. `rows` is the usual number of tokens in a pass."""
+    changed: list[torch.nn.Module] = []
+    try:
         fused = set()
         for module in model.modules():
             # BERT's layers widen the states with one product and a GELU, which oneDNN joins.
             if type(getattr(module, "intermediate_act_fn", None)).__name__ == "GELUActivation" and (
                 type(dense := module.dense) is torch.nn.Linear
             ):
-                vars(module)["forward"] = _linear(dense, hardware.dtype, rows, "gelu")
+                vars(module)["forward"] = _linear(dense, dtype, rows, "gelu")
                 fused.add(dense)
             elif type(module) is torch.nn.Linear and module not in fused:
-                vars(module)["forward"] = _linear(module, hardware.dtype, rows, "none")
+                vars(module)["forward"] = _linear(module, dtype, rows, "none")
             else:
                 continue
             changed.append(module)
-    try:
         yield
     finally:
         for module in changed:

@@ -23,6 +23,7 @@ from ..sources.records import Entry, Numbered, read_columnar
 from ..sources.workbook import WORKBOOKS, first_rows, text_rows, worksheets
 from ..words import folded
 from .columns import Unclear, find_columns, names_a_prompt
+from .exported import without_apostrophes
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 ENDINGS = (*_DELIMITED, ".json", ".jsonl", ".ndjson", *COLUMNAR, *WORKBOOKS)
@@ -37,10 +38,10 @@ def entries(file: SourceFile, options: ConvertOptions, counts: Counts) -> Iterat
     if ending in _DELIMITED:
         header = _csv_header(file, options)
         cells = delimited.cell_rows(file, header, counts.fault)
-        records = delimited.named_rows(file, header, cells, counts.fault)
+        records = without_apostrophes(delimited.named_rows(file, header, cells, counts.fault))
     elif ending in WORKBOOKS:
         file = replace(file, unit="row")
-        records = _worksheet(file, options, counts)
+        records = without_apostrophes(_worksheet(file, options, counts))
     elif ending in COLUMNAR:
         records = read_columnar(file)
     elif ending in (".json", ".jsonl", ".ndjson"):

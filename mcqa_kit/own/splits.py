@@ -1,6 +1,5 @@
 """Finds the file of each split in a user's folder or archive."""
 
-import logging
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
@@ -8,10 +7,9 @@ from pathlib import Path, PurePosixPath
 from ..errors import DataError
 from ..sources.files import SourceFile
 from ..sources.locate import SHARD_NUMBER, SplitSource, files_under
+from ..sources.results import holds_predictions
 from ..splits import SPLITS, split_mentioned
 from .records import ENDINGS
-
-log = logging.getLogger(__name__)
 
 # What `datasets` keeps beside its data.
 _BOOKKEEPING = re.compile(r"dataset_(info|infos|dict)\.json|state\.json|cache-.*")
@@ -31,6 +29,8 @@ def own_splits(root: Path, subset: str | None) -> dict[str, SplitSource]:
             continue
         # A folder counts only if its whole name is a split's, unlike driving_test or train_data.
         split = split_mentioned(place.parent.name) if place.parent.name.isalpha() else None
+        if (split or split_mentioned(place.name)) and holds_predictions(file, place.parent.parts):
+            continue
         if split and split_mentioned(place.name) in (None, split):
             found[split].append(((place.parent, place.suffix), file))
         elif split := split_mentioned(place.name):

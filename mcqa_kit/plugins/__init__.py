@@ -4,7 +4,7 @@ from ..draws import digest
 from ..errors import LabelError, RecordError
 from ..models.embedding import embed
 from ..models.hardware import Hardware, choose_hardware
-from ..models.revision import model_revision
+from ..models.revision import check_revision, model_revision
 from ..progress import tracking
 from ..spans.tokens import (
     agreement,
@@ -39,6 +39,7 @@ __all__ = [
     "Turn",
     "agreement",
     "among_themselves",
+    "check_revision",
     "choose_hardware",
     "digest",
     "embed",

@@ -23,6 +23,9 @@ class Question:
     source_id: str | int | None = None
     #: By default rows with the same context are a group, and a row without one is its own.
     group_id: str | int | None = None
+    #: For a record that was a table's row: the `id` and the `meta` that it had there.
+    id: str | None = None
+    meta: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Converter:
     labels: Sequence[str] = ()
     #: Whether a submission has lines of `id,label`, and not labels alone in the source's order.
     submits_ids: bool = False
+    #: The first line of a submission of labels alone, where it has one.
+    submission_header: str = ""
     downloads: tuple[Download, ...] = ()
     hub: HubCopy | None = None
     aliases: tuple[str, ...] = ()

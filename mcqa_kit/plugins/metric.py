@@ -15,6 +15,9 @@ class MetricOptions:
     device: str = "auto"
     precision: str = "auto"
     trust_remote_code: bool = False
+    engine: str = "auto"
+    #: What goes before each text. None is the model's own default prompt.
+    prefix: str | None = None
 
 
 @dataclass(frozen=True)

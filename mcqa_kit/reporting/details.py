@@ -28,29 +28,35 @@ def audited(result: Result) -> Audit | None:
 
 
 def disputed(results: list[Result]) -> dict[str, Any]:
-    """The questions on which the methods' commonest answers differ. Each context stands once."""
+    """The questions on which the methods' answers differ, counted over all their seeds.
+
+    Those on which one method is right far more often come first. Each context stands once.
+    """
     contexts: dict[str, int] = {}
-    questions = []
+    questions: list[tuple[float, list[Any]]] = []
     for line, result in enumerate(results):
         score, team = _answers(result.score_runs), _answers(result.team_runs)
-        for row in result.table.rows if result.table else ():
+        for row in (r for r in result.table.rows if r["id"] in score) if result.table else ():
             key, choices = row["id"], row["choices"]
-            if key in score and choices[score[key]] != choices[team[key]]:
+            if Counter(choices[n] for n in score[key]) != Counter(choices[n] for n in team[key]):
                 context = contexts.setdefault(_short(row["context"]), len(contexts))
                 texts = [_short(row["question"]), list(map(_short, choices))]
-                questions.append([line, key, context, *texts, row["label"], score[key], team[key]])
+                gap = abs(score[key].count(row["label"]) - team[key].count(row["label"]))
+                shown = [line, key, context, *texts, row["label"], score[key], team[key]]
+                questions.append((gap / result.seeds, shown))
+    questions.sort(key=lambda each: -each[0])
     return {
         "labels": [each.label for each in results],
         "contexts": list(contexts),
-        "questions": questions,
+        "questions": [shown for _, shown in questions],
     }
 
 
-def _answers(runs: list[Run]) -> dict[str, int]:
+def _answers(runs: list[Run]) -> dict[str, list[int]]:
+    """For each row, every seed's prediction."""
     by_seed = [read_scores(run.validation[0]) for run in runs]
     return {
-        rows[0]["id"]: Counter(row["prediction"] for row in rows).most_common(1)[0][0]
-        for rows in zip(*by_seed, strict=True)
+        rows[0]["id"]: [row["prediction"] for row in rows] for rows in zip(*by_seed, strict=True)
     }
 
 

@@ -6,33 +6,34 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..answer_similarity.measure import find_metrics
-from ..atomic import write_output
-from ..display.pages import is_ours, page
-from ..draws import digest
+from ..display.pages import page
 from ..errors import UsageError
 from ..findings.deltas import gather
 from ..findings.results import Findings
 from ..findings.transfers import transfer_tables
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..places import PathLike, as_path, runs_folder, work_folder
-from ..plugins import MetricOptions
+from ..plugins import Metric, MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import converters
 from ..runs.folder import readable_runs
 from .details import audited, disputed
+from .files import check_free, files_folder, sole_writer, write_files
 from .summary import summary
 from .tables import main_table, table_files
 from .transfer_cells import cells, notes, title
 
 
-@collecting_seldom()
+@as_job()
 def report(
     *,
     out: PathLike | None = None,
     metrics: str | Sequence[str] = METRICS,
     embedding_model: str = EMBEDDING_MODEL,
+    embedding_prefix: str | None = None,
     device: str = "auto",
     precision: str = "auto",
+    engine: str = "auto",
     trust_remote_code: bool = False,
     overwrite: bool = False,
     workdir: PathLike | None = None,
@@ -50,9 +51,19 @@ def report(
     """
     path = as_path(out) if out else work_folder(workdir) / "reports" / "report.html"
     check_free(path, overwrite or not out)
+    options = MetricOptions(
+        embedding_model, device, precision, trust_remote_code, engine, embedding_prefix
+    )
+    with sole_writer(path):
+        findings = _of_work_folder(find_metrics(metrics), options, workdir)
+        return write_report(findings, path)
+
+
+def _of_work_folder(
+    metrics: list[Metric], options: MetricOptions, workdir: PathLike | None
+) -> Findings:
     stored = sorted(readable_runs(workdir), key=lambda each: each[0].finished)
-    options = MetricOptions(embedding_model, device, precision, trust_remote_code)
-    findings = gather([run for run, _ in stored], find_metrics(metrics), options, workdir)
+    findings = gather([run for run, _ in stored], metrics, options, workdir)
     readings = [
         (run, each)
         for run, evaluations in stored
@@ -66,21 +77,7 @@ def report(
             f"{runs_folder(workdir)} has no readers, and no Score and TEAM runs with the same "
             "settings. Make them with `mcqa-kit study DATASET` or `mcqa-kit transfer DATASET`."
         )
-    return write_report(findings, path)
-
-
-def report_path(job: str, runs: Sequence[Path], workdir: PathLike | None) -> Path:
-    """The same for the same runs."""
-    key = digest(sorted(each.name for each in runs))[:8]
-    return work_folder(workdir) / "reports" / f"{job}-{key}.html"
-
-
-def check_free(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() != ".html":
-        raise UsageError(f"A report is one HTML file. Let {path} end in .html.")
-    taken = [place for place in (path, _files_folder(path)) if place.exists()]
-    if taken and not (overwrite or is_ours(path)):
-        raise UsageError(f"{taken[0]} exists. Choose another --out, or give --overwrite.")
+    return findings
 
 
 def write_report(findings: Findings, path: Path) -> Findings:
@@ -109,13 +106,7 @@ def write_report(findings: Findings, path: Path) -> Findings:
         audits=[audited(each) for each in results],
         disputed=disputed(results),
         cited=list({each.name: each for each in cited if each}.values()),
-        folder=_files_folder(path).name,
+        folder=files_folder(path).name,
     )
-    for name, data in files.items():
-        write_output(_files_folder(path) / name, data, overwrite=True)
-    write_output(path, content.encode(), overwrite=True)
+    write_files(path, content.encode(), files)
     return findings
-
-
-def _files_folder(path: Path) -> Path:
-    return path.with_name(f"{path.stem}-files")

@@ -22,6 +22,8 @@ def _caveats(findings: Findings) -> Iterator[str]:
         yield "This is a demonstration on a model-written sample, and says nothing about real data."
     if missing := len(findings.failures) + len(findings.pending):
         yield f"The study is incomplete: {missing} of its runs have failed or not yet finished."
+    for result in findings.results:
+        yield from (f"On {result.label}, {sentence}" for sentence in result.pair.left_out)
 
 
 def _verdicts(results: list[Result]) -> Iterator[str]:

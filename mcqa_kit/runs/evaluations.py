@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ..models.hardware import computed_in
 from ..tables.schema import Row
 from .record import Selection
 
@@ -31,8 +32,13 @@ class Evaluated(msgspec.Struct, frozen=True, kw_only=True):
     signature: str
     #: The options of the method, or of a reader's scoring, that are not the usual ones, as typed.
     variant: str
-    #: The model gives a question's choices all but equal scores.
+    #: The model gives a question's choices all but equal scores, and is no better than chance.
     collapsed: bool = False
+    engine: str = "auto"
+
+    @property
+    def computed_in(self) -> str:
+        return computed_in(self.precision, self.engine)
 
     @property
     def score(self) -> float:
@@ -89,6 +95,13 @@ class Evaluation(Evaluated, frozen=True, kw_only=True):
     calibration_error: float
     #: The accuracy of guessing among each row's different texts.
     chance: float
+    #: Most rows' scores are exactly equal, so that any lead over chance is luck.
+    tied: bool = False
+
+    def __post_init__(self) -> None:
+        """Here, it also holds for the runs that 0.1.0 marked by their scores alone."""
+        if self.collapsed and not (self.near_chance or self.tied):
+            msgspec.structs.force_setattr(self, "collapsed", False)
 
     @property
     def score(self) -> float:

@@ -1,6 +1,7 @@
 """Reads and writes the files of a run folder."""
 
 import logging
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ import pyarrow.parquet as pq
 from ..atomic import new_file
 from ..draws import digest
 from ..errors import DataError, UsageError
-from ..places import PathLike, as_path, runs_folder
+from ..jobs import note_input
+from ..places import PathLike, as_path, relocated, runs_folder
 from ..tables.info import METADATA_KEY
 from ..tables.schema import Row
 from .evaluations import EVALUATIONS, Evaluated
@@ -25,6 +27,7 @@ RECORD = "run.json"
 MODEL = "model"
 _SCORES = "scores"
 _SEEN = "trained_on.parquet"
+_PARTS = (RECORD, MODEL, _SCORES, _SEEN)
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -60,7 +63,7 @@ def find_runs(run: PathLike, workdir: PathLike | None) -> list[Path]:
 
 def check_free(folder: Path, overwrite: bool) -> None:
     """Replacing a run must destroy nothing else."""
-    own = {RECORD, MODEL, _SCORES, _SEEN} if (folder / _SEEN).is_file() and is_run(folder) else ()
+    own = _PARTS if (folder / _SEEN).is_file() and is_run(folder) else ()
     others = sorted(path.name for path in folder.glob("*") if path.name not in own)
     if others or folder.is_file():
         raise UsageError(
@@ -72,6 +75,14 @@ def check_free(folder: Path, overwrite: bool) -> None:
             f"{folder} holds a finished run. Give --overwrite to replace it, or another folder "
             "with --out."
         )
+
+
+def remove_run(folder: Path) -> None:
+    """Its record goes first, so that no half of a run is ever read. Other files stay."""
+    for path in (folder / part for part in _PARTS):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    if not any(folder.iterdir()):
+        folder.rmdir()
 
 
 def write_run(folder: Path, run: Run, trained_on: dict[str, list[str]]) -> None:
@@ -98,7 +109,11 @@ def read_run(folder: Path) -> Run:
         validation = [_evaluation(each, folder) for each in run.validation]
     except (OSError, msgspec.DecodeError) as error:
         raise _damaged(folder / RECORD, error) from error
-    return msgspec.structs.replace(run, validation=validation)
+    for part in _PARTS:
+        note_input(folder / part)
+    datasets = [relocated(d, run.relative_datasets.get(d), folder) for d in run.setup.datasets]
+    setup = msgspec.structs.replace(run.setup, datasets=datasets)
+    return msgspec.structs.replace(run, setup=setup, validation=validation)
 
 
 def readable_runs(workdir: PathLike | None) -> Iterator[tuple[Run, list[Any]]]:
@@ -125,7 +140,7 @@ def read_trained_on(folder: Path) -> dict[str, list[str]]:
 
 def _scores_path(folder: Path, evaluation: Evaluated) -> Path:
     table = evaluation.data.table
-    key = digest(evaluation.data.key, evaluation.precision, *evaluation.protocol.values())[:8]
+    key = digest(evaluation.data.key, evaluation.computed_in, *evaluation.protocol.values())[:8]
     return folder / _SCORES / f"{table.dataset}-{table.split}-{key}.parquet"
 
 

@@ -1,5 +1,6 @@
 """What a run folder says about its run."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -101,6 +102,23 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     kept_epoch: int
     #: What ended the run, for each dataset: an Evaluation, or a Reading if it is of spans.
     validation: list[Any]
+    #: The way from the run's folder to each dataset that is named by its path.
+    relative_datasets: dict[str, str | None] = {}
+
+    @property
+    def train_rows(self) -> int:
+        return sum(each.rows for each in self.setup.train)
+
+
+def training_facts(runs: Sequence[Run]) -> dict[str, Any]:
+    """Of one run, or of all the folds."""
+    rows, questions = sum(r.train_rows for r in runs), sum(r.train_questions for r in runs)
+    return {
+        "train_rows": round(rows / len(runs)),
+        "epochs": questions / rows,
+        "train_seconds": sum(run.train_seconds for run in runs),
+        "train_questions": questions,
+    }
 
 
 def differences(a: dict[str, Any], b: dict[str, Any]) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..checksums import sha256
 from ..errors import DataError, UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..layouts import layout_named
 from ..layouts.coqa import spoken
 from ..layouts.layout import Layout, Prediction, meta_of, restored, yesno_flag
@@ -72,7 +72,7 @@ class SpanEvaluation(SpanScores):
         return pd.DataFrame({"id": self.ids, **self.values})
 
 
-@collecting_seldom()
+@as_job()
 def score(
     rules: str,
     predictions: Sequence[str | None],

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -58,7 +59,8 @@ class Downloader:
         if wanted:
             lines.append(f"Get these files by other means and put them in {self._folder}:")
             lines += [f"  {d.name}" + (f", from {d.urls[0]}" if d.urls else "") for d in wanted]
-        lines.append(f"If you have its files, run `mcqa-kit convert {name} --from FOLDER`.")
+        command = f"mcqa-kit convert {shlex.quote(name)} --from FOLDER"
+        lines.append(f"If you have its files, run `{command}`.")
         return DownloadError("\n".join([*lines, self._converter.note]).rstrip())
 
     def _official(self, split: str, online: bool) -> SplitSource | None:

@@ -15,6 +15,7 @@ from typing import IO, cast
 
 from .. import limits
 from ..errors import DataError
+from ..jobs import note_input
 from ..unreadable import reading_file
 
 COLUMNAR = (".parquet", ".arrow", ".feather")
@@ -52,7 +53,9 @@ class SourceFile:
         return PurePosixPath(str(whole).lower().removesuffix(".gz"))
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, *, as_input: bool = True) -> Iterator[IO[bytes]]:
+        if as_input:
+            note_input(self.path)
         with reading_file(self), ExitStack() as stack:
             stream: IO[bytes]
             if self.member is None:
@@ -90,9 +93,9 @@ class SourceFile:
                 raise DataError(f"{self.at(number + ahead + 1)}: {self.wrong_encoding}") from None
 
     def start(self) -> str:
-        """Enough of the text to tell its format by."""
+        """Enough of the text to tell its format by: that reaches into its second line."""
         with self._text(None, errors="replace") as text, suppress(UnicodeError):
-            return text.read(limits.MIB)
+            return text.read(limits.MIB) + text.readline(limits.RECORD) + text.read(100)
         return ""
 
     @contextmanager

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..errors import DataError, UsageError
+from ..places import holds_results
 from ..plugins import Converter
 from ..splits import split_mentioned
 from .files import COLUMNAR, SourceFile, is_archive, members
+from .results import holds_predictions
 
 _DEEPEST_FOLDER = 4
 SHARD_NUMBER = r"\d+-of-\d+|^\d+(?=\.)"
@@ -68,10 +70,16 @@ def files_under(root: Path) -> Iterator[SourceFile]:
         return
     for folder, folders, names in os.walk(root, followlinks=True):
         deep = len(Path(folder).relative_to(root).parts) >= _DEEPEST_FOLDER
-        folders[:] = [] if deep else sorted(name for name in folders if not name.startswith("."))
+        inner = (name for name in folders if not _is_passed_over(Path(folder, name)))
+        folders[:] = [] if deep else sorted(inner)
         for name in sorted(names):
             if not name.startswith("."):
                 yield from files_under(Path(folder, name))
+
+
+def _is_passed_over(folder: Path) -> bool:
+    """A work folder or a run may lie among the sources, and holds files named for splits."""
+    return folder.name.startswith(".") or holds_results(folder)
 
 
 def _has_name(file: SourceFile, name: str) -> bool:
@@ -107,6 +115,7 @@ def _hub_shards(
         shards = [file for file in shards if converter.hub.folder in file.place.parts] or shards
     # `datasets` keeps the results of `map` and `filter` beside the data.
     shards = [file for file in shards if not file.place.name.startswith("cache-")]
+    shards = [file for file in shards if not holds_predictions(file, ())]
     if len({(file.place.parent, re.sub(SHARD_NUMBER, "", file.place.name)) for file in shards}) > 1:
         raise _ambiguous(converter, split, shards)
     return tuple(sorted(shards, key=lambda file: file.place))

@@ -58,11 +58,12 @@ class Clusters:
         self.sizes = np.bincount(self._owners).astype(float)
 
     def means(self, values: NDArray[Any]) -> Vector:
-        return np.bincount(self._owners, values) / self.sizes
+        return np.asarray(np.bincount(self._owners, values) / self.sizes)
 
     def influence(self, values: Vector) -> Vector:
         """How far the mean moves without each group. The squares add up to its variance."""
-        return np.bincount(self._owners, values - values.mean()) / (self.rows - self.sizes)
+        sums = np.bincount(self._owners, values - values.mean())
+        return np.asarray(sums / (self.rows - self.sizes))
 
     def calibration(self, values: Vector) -> tuple[float, float]:
         """The factor that makes the jackknife's variance unbiased, and its degrees of freedom.

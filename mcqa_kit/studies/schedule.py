@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ..errors import DataError, ModelError, StorageError
 from ..models.hardware import launched
 from ..places import PathLike, runs_folder
 from ..progress import Advance
-from ..runs.folder import is_run
+from ..runs.folder import is_run, read_run
 from ..runs.record import Run
 from ..runs.unfinished import RunIsBusy
 from ..train_options import METHOD_NAMES, TrainOptions
@@ -40,6 +41,12 @@ class Job:
             f"seed {options.seed}, lr {options.lr:g}"
         )
 
+    def look_again(self) -> None:
+        """Another process may have finished the run in the meantime."""
+        if self.run is None and is_run(self.folder):
+            with suppress(DataError):
+                self.run, self.fault, self.busy = read_run(self.folder), None, False
+
     @property
     def work(self) -> int:
         """What is left to train on, in about thousands of tokens."""
@@ -61,7 +68,7 @@ def job_for(method: str, tables: Tables, options: TrainOptions, workdir: PathLik
 def troubles(jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
     """The runs that failed, with the cause, and those that another process is still training."""
     failures = [f"{job}: {job.fault}" for job in jobs if job.fault and not job.busy]
-    return failures, [str(job) for job in jobs if job.busy]
+    return failures, [str(job) for job in jobs if job.busy or not (job.run or job.fault)]
 
 
 def work_through(jobs: Sequence[Job], advance: Advance) -> None:
@@ -69,7 +76,9 @@ def work_through(jobs: Sequence[Job], advance: Advance) -> None:
     for job in jobs:
         _attempt(job, advance)
     for job in [job for job in jobs if job.busy]:
-        _attempt(job, lambda amount: None)
+        job.look_again()
+        if job.busy:
+            _attempt(job, lambda amount: None)
 
 
 def _attempt(job: Job, advance: Advance) -> None:

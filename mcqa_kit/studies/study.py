@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..answer_similarity.measure import find_metrics
@@ -12,7 +12,7 @@ from ..conversion.table_sets import Tables
 from ..errors import UsageError
 from ..findings.deltas import gather
 from ..findings.results import Findings
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, work_folder
 from ..plugins import MetricOptions
@@ -38,16 +38,19 @@ class _Arm:
     tables: Tables
     options: TrainOptions
     trials: list[Job]
-    runs: list[Job]
+    #: One for each seed, before the search has given them their learning rate.
+    planned: list[Job]
+    runs: list[Job] = field(default_factory=list)
 
 
-@collecting_seldom()
+@as_job()
 def study(
     dataset: PathLike | Sequence[PathLike] | None = None,
     *,
     seeds: int | None = None,
     metrics: str | Sequence[str] | None = None,
     embedding_model: str | None = None,
+    embedding_prefix: str | None = None,
     dry_run: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -65,12 +68,14 @@ def study(
     (75.0, 9)
     """
     own = {"seeds": seeds, "metrics": metrics, "embedding_model": embedding_model}
+    own["embedding_prefix"] = embedding_prefix
     stated = with_file(options | own | {"dataset": dataset or None}, _PLURALS)
     paper, count = stated.get("preset") == "paper", stated.pop("seeds", 1)
     datasets = _datasets(stated.pop("dataset", None), paper, workdir)
     models = stated.pop("model", PAPER_MODELS if paper else TrainOptions.model)
     chosen = find_metrics(stated.pop("metrics", METRICS))
     embedder = stated.pop("embedding_model", EMBEDDING_MODEL)
+    prefix = stated.pop("embedding_prefix", None)
     variants = [checked_options(stated | {"model": model}, "team") for model in one_or_more(models)]
     first = variants[0]
     if first.folds or first.init or not isinstance(count, int) or count < 1:
@@ -80,7 +85,8 @@ def study(
             checked_splits(tables, first)
         names = [each.name for each in datasets]
         return Findings(plan=_described(names, variants, count))
-    from ..reporting.report import check_free, report_path, write_report
+    from ..reporting.files import check_free, report_path, sole_writer
+    from ..reporting.report import write_report
 
     if out:
         check_free(as_path(out), overwrite)
@@ -90,7 +96,8 @@ def study(
         for tables, variant, method in itertools.product(datasets, variants, CHOICE_METHODS)
     ]
     plan = _described([each.name for each in datasets], variants, count)
-    jobs = [job for arm in arms for job in (*arm.trials, *arm.runs)]
+    jobs = [job for arm in arms for job in (*arm.trials, *arm.planned)]
+    path = as_path(out) if out else report_path("study", [job.folder for job in jobs], workdir)
     log.info("\n".join([*plan, f"Finished already: {sum(not job.work for job in jobs)}."]))
     with tracking("The study", sum(job.work for job in jobs), "thousand tokens") as advance:
         work_through([job for arm in arms for job in arm.trials], advance)
@@ -99,14 +106,19 @@ def study(
         # Seed by seed, so that a study that is cut short has pairs to show.
         by_seed = itertools.zip_longest(*(arm.runs for arm in arms))
         work_through([job for each in by_seed for job in each if job], advance)
-    jobs = [job for arm in arms for job in (*arm.trials, *arm.runs)]
-    finished = [job.run for arm in arms for job in arm.runs if job.run]
-    measuring = MetricOptions(embedder, first.device, first.precision, first.trust_remote_code)
-    failures, pending = troubles(jobs)
-    findings = gather(finished if is_leader() else [], chosen, measuring, workdir)
-    findings = replace(findings, plan=plan, failures=failures, pending=pending)
-    path = as_path(out) if out else report_path("study", [job.folder for job in jobs], workdir)
-    return write_report(findings, path) if findings.results else findings
+    if not is_leader():
+        return Findings(plan=plan)
+    measuring = MetricOptions(
+        embedder, first.device, first.precision, first.trust_remote_code, first.engine, prefix
+    )
+    with sole_writer(path):
+        for arm in arms:
+            _look_again(arm, workdir)
+        finished = [job.run for arm in arms for job in arm.runs if job.run]
+        failures, pending = troubles([job for arm in arms for job in (*arm.trials, *arm.runs)])
+        findings = gather(finished, chosen, measuring, workdir)
+        findings = replace(findings, plan=plan, failures=failures, pending=pending)
+        return write_report(findings, path) if findings.results else findings
 
 
 def _datasets(named: Any, paper: bool, workdir: PathLike | None) -> list[Tables]:
@@ -145,18 +157,28 @@ def _arm(
     return _Arm(method, tables, options, trials, runs)
 
 
+def _look_again(arm: _Arm, workdir: PathLike | None) -> None:
+    for job in arm.trials:
+        job.look_again()
+    if not arm.runs:
+        _take_best_rate(arm, workdir)
+    for job in arm.runs:
+        job.look_again()
+
+
 def _take_best_rate(arm: _Arm, workdir: PathLike | None) -> None:
+    """While another process is at one of its trials, an arm has no runs."""
     if not arm.trials:
+        arm.runs = arm.planned
         return
     tried = [
         (job.run.validation[0].accuracy, -job.plan.options.lr) for job in arm.trials if job.run
     ]
     if not tried or any(job.busy for job in arm.trials):
-        arm.runs = []
         return
     rate = -max(tried)[1]
     log.info(f"{CHOICE_METHODS[arm.method]} on {arm.tables.name} takes the learning rate {rate:g}.")
-    arm.runs = [
-        job_for(arm.method, arm.tables, replace(job.plan.options, lr=rate), workdir)
-        for job in arm.runs
-    ]
+    for planned in (job.plan for job in arm.planned):
+        job = job_for(arm.method, arm.tables, replace(planned.options, lr=rate), workdir)
+        # The rate was found for these weights, and holds for no others.
+        arm.runs.append(Job(replace(job.plan, revision=planned.revision), job.folder))

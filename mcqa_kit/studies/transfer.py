@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, cast
 
 from ..conversion.resolve import distinct_tables
@@ -11,11 +12,12 @@ from ..conversion.table_sets import Tables
 from ..errors import UsageError
 from ..findings.results import Experiment, Findings
 from ..findings.transfers import Line, TransferTable, transfer_tables
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path
 from ..progress import tracking
-from ..reporting.report import check_free, report_path, write_report
+from ..reporting.files import check_free, report_path, sole_writer
+from ..reporting.report import write_report
 from ..runs.evaluations import Reading
 from ..runs.record import Run
 from ..train_options import USUAL_HISTORY, TrainOptions, kind_for
@@ -54,11 +56,11 @@ class _Home:
     #: The run from which a reader for dialogs starts.
     for_dialogs: Job
     has_dialogs: bool
-    #: Those that started from other datasets.
-    tuned: list[Job] = field(default_factory=list)
+    #: Those that started from other datasets, by the run that they started from.
+    tuned: dict[Path, Job] = field(default_factory=dict)
 
 
-@collecting_seldom()
+@as_job()
 def transfer(
     dataset: PathLike | Sequence[PathLike] | None = None,
     *,
@@ -105,19 +107,21 @@ def transfer(
     for homes in by_seed:
         _work(homes, workdir)
     homes = [home for each in by_seed for home in each]
-    scored = [pair for each in by_seed for pair in _scored(each, base)]
-    jobs = [*_first_jobs(homes), *(job for home in homes for job in home.tuned)]
-    tables, (failures, pending) = transfer_tables(scored if is_leader() else []), troubles(jobs)
-    result = Transfer(tables, plan=plan, failures=failures, pending=pending)
-    if not result.tables:
-        return result
-    path = (
-        as_path(out)
-        if out
-        else report_path("transfer", [j.folder for j in _first_jobs(homes)], workdir)
-    )
-    findings = Findings(transfers=tables, failures=failures, pending=pending)
-    return replace(result, report=write_report(findings, path).report)
+    first = [job.folder for job in _first_jobs(homes)]
+    path = as_path(out) if out else report_path("transfer", first, workdir)
+    # The long work is done before any other job has to wait.
+    for each in by_seed:
+        _scored(each, base)
+    if not is_leader():
+        return Transfer(plan=plan)
+    with sole_writer(path):
+        for each in by_seed:
+            _look_again(each, workdir)
+        tables = transfer_tables([pair for each in by_seed for pair in _scored(each, base)])
+        failures, pending = troubles([*_first_jobs(homes), *_tuned_jobs(homes)])
+        findings = Findings(transfers=tables, failures=failures, pending=pending)
+        written = write_report(findings, path).report if tables else None
+    return Transfer(tables, plan=plan, failures=failures, pending=pending, report=written)
 
 
 def _lengths(history: Any) -> list[int]:
@@ -166,24 +170,45 @@ def _work(homes: list[_Home], workdir: PathLike | None) -> None:
     first = _first_jobs(homes)
     with tracking("The first runs", sum(job.work for job in first), "thousand tokens") as advance:
         work_through(first, advance)
+    _plan_fine_tuning(homes, workdir)
+    tuned = _tuned_jobs(homes)
+    with tracking("Fine-tuning", sum(job.work for job in tuned), "thousand tokens") as advance:
+        work_through(tuned, advance)
+
+
+def _plan_fine_tuning(homes: list[_Home], workdir: PathLike | None) -> None:
+    """From each of the first runs that is finished."""
     for target, source in itertools.permutations(homes, 2):
         start, plan = (
             source.for_dialogs if target.has_dialogs else source.own[0],
             target.own[0].plan,
         )
-        if start.run:
+        if start.run and start.folder not in target.tuned:
             options = replace(plan.options, init=str(start.folder.absolute()))
-            target.tuned.append(job_for(plan.setup.method, target.tables, options, workdir))
-    tuned = [job for home in homes for job in home.tuned]
-    with tracking("Fine-tuning", sum(job.work for job in tuned), "thousand tokens") as advance:
-        work_through(tuned, advance)
+            target.tuned[start.folder] = job_for(plan.setup.method, target.tables, options, workdir)
+
+
+def _tuned_jobs(homes: list[_Home]) -> list[Job]:
+    return [job for home in homes for job in home.tuned.values()]
+
+
+def _look_again(homes: list[_Home], workdir: PathLike | None) -> None:
+    for job in _first_jobs(homes):
+        job.look_again()
+    _plan_fine_tuning(homes, workdir)
+    for job in _tuned_jobs(homes):
+        job.look_again()
 
 
 def _scored(homes: list[_Home], options: TrainOptions) -> list[tuple[Run, Reading]]:
-    loading = {key: getattr(options, key) for key in ("device", "precision", "trust_remote_code")}
+    loading = {
+        key: getattr(options, key) for key in ("device", "precision", "engine", "trust_remote_code")
+    }
     found = []
     for home in homes:
-        found += [(job.run, job.run.validation[0]) for job in (*home.own, *home.tuned) if job.run]
+        found += [
+            (job.run, job.run.validation[0]) for job in (*home.own, *home.tuned.values()) if job.run
+        ]
         for job in (other.own[0] for other in homes if other is not home):
             if job.run:
                 data = home.own[0].plan.validation[0]

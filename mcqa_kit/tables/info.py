@@ -1,5 +1,7 @@
 """What a table says about itself, in its file's metadata."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -32,6 +34,8 @@ class TableInfo(msgspec.Struct, frozen=True, kw_only=True):
     sources: list[Source] = []
     #: Where the sources were looked for. None for a download.
     origin: str | None = None
+    #: The same from the table's folder, which still holds in a copy of the project.
+    relative_origin: str | None = None
     #: Whether the user named the origin, which then holds whatever MCQA_KIT_SOURCES says.
     chosen: bool = False
     dropped: dict[str, int] = {}
@@ -44,3 +48,9 @@ class TableInfo(msgspec.Struct, frozen=True, kw_only=True):
     def signature(self) -> str:
         marks = [self.provenance, *(f"{name}={value}" for name, value in self.options.items())]
         return f"{self.dataset}/{self.split}@{self.fingerprint[:8]}({','.join(marks)})"
+
+
+def distinct_names(tables: Sequence[TableInfo]) -> list[str]:
+    """Each table's dataset, with the table's fingerprint where another one has the same name."""
+    shared = Counter(name for name, _ in {(t.dataset, t.fingerprint) for t in tables})
+    return [t.dataset + f"@{t.fingerprint[:8]}" * (shared[t.dataset] > 1) for t in tables]

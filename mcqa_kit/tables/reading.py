@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 
 from ..counts import OnFault, stop
 from ..errors import DataError, RowError, UsageError
+from ..jobs import note_input
+from ..places import relocated
 from ..splits import split_mentioned
 from .info import FORMAT, METADATA_KEY, TableInfo
 from .schema import Row, arrow_schema, json_schemas
@@ -55,10 +57,12 @@ class Table:
 
 
 class _Version(msgspec.Struct):
-    format: int
+    #: Predictions and scores have metadata under the same key, but no table format.
+    format: int | None = None
 
 
 def open_table(path: Path, fault: OnFault = stop) -> Table:
+    note_input(path)
     with _opened(path) as (file, kind, info):
         rows = list(_rows(file, kind))
         if not _is_unchanged(file, kind, info, rows):
@@ -125,13 +129,17 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, str, TableInfo | None]
         ) from error
 
 
-def _decode(path: Path, stated: bytes) -> TableInfo:
-    if (version := msgspec.json.decode(stated, type=_Version).format) > FORMAT:
+def _decode(path: Path, stated: bytes) -> TableInfo | None:
+    if (version := msgspec.json.decode(stated, type=_Version).format) is None:
+        return None
+    if version > FORMAT:
         raise NewerTable(
             f"{path} has table format {version}, and this release reads up to {FORMAT}. "
             "Upgrade mcqa-kit."
         )
-    return msgspec.json.decode(stated, type=TableInfo)
+    info = msgspec.json.decode(stated, type=TableInfo)
+    origin = info.origin and relocated(info.origin, info.relative_origin, path.resolve().parent)
+    return msgspec.structs.replace(info, origin=origin)
 
 
 def _kind_of(path: Path, columns: list[str]) -> str:
@@ -155,19 +163,19 @@ def _fingerprint(rows: Iterable[Row]) -> str:
     return str(fingerprint)
 
 
-def _with_integers(value: Any) -> Any:
+def with_integers(value: Any) -> Any:
     """pandas stores integers with gaps as floats."""
     if isinstance(value, dict):
-        return {key: _with_integers(each) for key, each in value.items()}
+        return {key: with_integers(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_with_integers(each) for each in value]
+        return [with_integers(each) for each in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _adopt(
     path: Path, kind: str, rows: list[Row], former: TableInfo | None, fault: OnFault
 ) -> tuple[list[Row], TableInfo]:
-    rows = _with_integers(msgspec.to_builtins(rows))
+    rows = with_integers(msgspec.to_builtins(rows))
     checker = RowChecker(kind)
     for number, row in enumerate(rows, 1):
         if cause := checker.fault(row):

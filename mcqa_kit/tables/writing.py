@@ -1,7 +1,6 @@
 """Streams rows into a Parquet file."""
 
 import hashlib
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -10,15 +9,24 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
+from ..places import relative_to_folder
 from .info import METADATA_KEY, TableInfo
 from .schema import Row, arrow_schema
 
 BATCH_ROWS = 2048
+_BATCH_CHARACTERS = 2**25
 
 
 def batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    stream = iter(rows)
-    while batch := list(itertools.islice(stream, BATCH_ROWS)):
+    """Fewer rows make a batch where the passages are very long."""
+    batch, characters = [], 0
+    for row in rows:
+        batch.append(row)
+        characters += len(str(row["context"]))
+        if len(batch) == BATCH_ROWS or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
         yield batch
 
 
@@ -43,15 +51,27 @@ def write_table(
 ) -> TableInfo:
     """Write rows that have been checked. `describe` is called with their count, at the end."""
     schema, fingerprint, count = arrow_schema(kind), Fingerprint(), 0
-    parsing = pyarrow.json.ParseOptions(explicit_schema=schema)
     with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in batched(rows):
-            # The lines are needed for the fingerprint anyway, and Arrow reads them faster than it
-            # takes Python objects, for which it would also import pandas.
-            lines = fingerprint.add(batch)
-            whole = pyarrow.json.ReadOptions(block_size=len(lines), use_threads=False)
-            writer.write_table(pyarrow.json.read_json(pa.BufferReader(lines), whole, parsing))
+            writer.write_table(_as_arrow(batch, fingerprint.add(batch), schema))
             count += len(batch)
-        info = msgspec.structs.replace(describe(count), rows=count, fingerprint=str(fingerprint))
+        info = describe(count)
+        info = msgspec.structs.replace(
+            info,
+            rows=count,
+            fingerprint=str(fingerprint),
+            relative_origin=relative_to_folder(info.origin, path.parent),
+        )
         writer.add_key_value_metadata({METADATA_KEY: msgspec.json.encode(info)})
     return info
+
+
+def _as_arrow(rows: list[Row], lines: bytes, schema: pa.Schema) -> pa.Table:
+    """The lines are needed for the fingerprint anyway, and Arrow reads them faster than it takes
+    Python objects, for which it would also import pandas. But it refuses a line over 1 MiB."""
+    try:
+        whole = pyarrow.json.ReadOptions(block_size=len(lines), use_threads=False)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=schema)
+        return pyarrow.json.read_json(pa.BufferReader(lines), whole, parsing)
+    except (pa.ArrowInvalid, OverflowError):
+        return pa.Table.from_pylist(rows, schema)

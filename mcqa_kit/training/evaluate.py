@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..conversion.resolve import tables_of
-from ..errors import UsageError
+from ..errors import DataError, UsageError
 from ..places import PathLike
 from ..runs.evaluations import Evaluated
 from ..runs.folder import find_run, read_evaluations, read_run, read_trained_on, write_scores
@@ -43,10 +43,17 @@ def evaluate_run(
 
 def evaluation_on(folder: Path, data: Rows, **loading: Any) -> Evaluated:
     """The run's usual evaluation on these rows, which is made only if its folder has none."""
-    for each in read_evaluations(folder):
-        if each.data.key == data.selection.key and each.is_usual:
-            return each
-    data.table.of_kind(read_run(folder).setup.kind)
+    setup, precision = read_run(folder).setup, loading.get("precision", "auto")
+    stored = [
+        each
+        for each in read_evaluations(folder)
+        if (each.data.key, each.engine) == (data.selection.key, loading.get("engine", "auto"))
+        and each.is_usual
+        and precision in ("auto", each.precision)
+    ]
+    if stored:
+        return max(stored, key=lambda each: each.precision == setup.settings["precision"])
+    data.table.of_kind(setup.kind)
     made: Evaluated = _assess(folder, [data], Protocol(), **loading)[0][0]
     return made
 
@@ -56,6 +63,8 @@ def _assess(folder: Path, parts: list[Rows], protocol: Protocol, **loading: Any)
     trained_on, model = set(read_trained_on(folder)["text"]), load_run(folder, **loading)
     how = {"protocol": protocol} if model.setup.kind == "span" else {}
     results = [model.assess(data, trained_on, folder, **how) for data in parts]
+    if read_run(folder).setup != model.setup:
+        raise DataError(f"{folder} was replaced while it was scored. Run the command again.")
     if model.processes.leads:
         for evaluation, scored in results:
             write_scores(folder, evaluation, scored)

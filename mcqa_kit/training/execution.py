@@ -18,6 +18,8 @@ from ..engine.lora import adapters
 from ..engine.objective import Example
 from ..engine.processes import Processes
 from ..errors import UsageError
+from ..models.revision import check_revision
+from ..places import relative_to_folder
 from ..runs.folder import (
     MODEL,
     check_free,
@@ -32,7 +34,7 @@ from ..runs.record import Run
 from ..runs.unfinished import check_same, has_checkpoints, locked, unfinished, unfinished_folder
 from ..train_options import METHOD_NAMES
 from .loading import new_model
-from .loggers import reporting
+from .loggers import remove_logs, reporting
 from .model import Model
 from .plan import Plan
 
@@ -49,9 +51,10 @@ def execute(
             stack.enter_context(locked(folder))
         if resume and is_run(folder) and not (overwrite and has_checkpoints(folder)):
             run = read_run(folder)
-            check_same(folder, run.setup.identity, setup)
-            log.info(f"{folder} is finished already.")
-            return run
+            if not overwrite or run.setup.identity == setup.identity:
+                check_same(folder, run.setup.identity, setup)
+                log.info(f"{folder} is finished already.")
+                return run
         check_free(folder, overwrite)
         log.info(
             f"{plan.model} learns from {sum(len(each.rows) for each in plan.train):,} questions, "
@@ -60,6 +63,8 @@ def execute(
         )
         if processes.leads:
             stack.enter_context(unfinished(folder, setup, resume=resume, overwrite=overwrite))
+            if not has_checkpoints(folder):
+                remove_logs(folder)
         names = plan.options.report_to if processes.leads else None
         to_loggers = stack.enter_context(reporting(names, folder, setup))
         batches = math.ceil(sum(len(each.rows) for each in plan.train) / plan.options.batch_size)
@@ -83,6 +88,7 @@ def execute(
 def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) -> Run:
     options, setup = plan.options, plan.setup
     model = new_model(plan.model, setup, options, plan.hardware, options.trust_remote_code)
+    check_revision(plan.model, plan.revision)
     rows = [row for each in plan.train for row in each.rows]
     questions, cut_rows = model.lessons(plan)
     history = _fit(plan, model, questions, folder, report)
@@ -104,6 +110,7 @@ def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: Report) 
         epoch_scores=history.scores,
         kept_epoch=history.kept_epoch,
         validation=[evaluation for evaluation, _ in results],
+        relative_datasets={each: relative_to_folder(each, folder) for each in setup.datasets},
     )
     if model.processes.leads:
         with new_folder(folder, replace=overwrite, inside=unfinished_folder(folder)) as draft:

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from ..errors import UsageError
+from ..jobs import note_input
 from ..layouts import layout_named
 from ..places import as_path
 from ..splits import split_named
@@ -98,6 +99,7 @@ def _read(path: Path) -> dict[str, Any]:
     }
     if path.suffix.lower() not in formats:
         raise UsageError(f"{path} is no .toml, .yaml or .json file. Check --config.")
+    note_input(path)
     try:
         text = path.read_text("utf-8-sig")
         stated = formats[path.suffix.lower()].decode(text, type=dict[str, Any])

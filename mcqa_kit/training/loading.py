@@ -1,9 +1,10 @@
 """Loads the model of a run, or a published question-answering checkpoint."""
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
-from ..errors import DataError, UsageError
-from ..garbage import collecting_seldom
+from ..errors import DataError, ModelError, UsageError
+from ..jobs import as_job
 from ..models.hardware import Hardware, choose_hardware
 from ..places import PathLike
 from ..runs.folder import MODEL, find_run, read_run
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from .readers.model import ReaderModel
 
 
-@collecting_seldom()
+@as_job()
 def load_run(
     run: PathLike,
     *,
     device: str = "auto",
     precision: str = "auto",
+    engine: str = "auto",
     trust_remote_code: bool = False,
     workdir: PathLike | None = None,
 ) -> Any:
@@ -40,17 +42,20 @@ def load_run(
     folder = find_run(run, workdir)
     published = is_published(folder)
     setup = published_setup(folder) if published else read_run(folder).setup
-    hardware, place = choose_hardware(device, precision), folder if published else folder / MODEL
+    hardware = choose_hardware(device, precision, engine)
+    place = folder if published else folder / MODEL
     if not (published or place.is_dir()):
         raise DataError(
             f"{folder} has lost its folder {MODEL}. Restore it, or train the run again."
         )
     options = checked_options(setup.options | {"dropout": None})
     model = new_model(place.as_posix(), setup, options, hardware, trust_remote_code)
+    if setup != (published_setup(folder) if published else read_run(folder).setup):
+        raise ModelError(f"{folder} has changed while it was loaded. Run the command again.")
     if published and model.network.new_weights:
         raise UsageError(
             f"{folder} is no run, and has no question-answering head. Give it one with "
-            f"`mcqa-kit train --method reader --model {folder}`."
+            f"`mcqa-kit train --method reader --model {shlex.quote(str(folder))}`."
         )
     if not (published or model.network.is_whole):
         raise DataError(f"{place} is not this run's model. Restore it, or train it again.")

@@ -34,3 +34,9 @@ def reporting(names: str | None, run: Path, setup: Setup) -> Iterator[Report]:
                 each.log(values, step=step)
 
         yield report
+
+
+def remove_logs(run: Path) -> None:
+    """TensorBoard would draw the curves of an earlier run in this folder into the new one's."""
+    for events in run.with_name(f"{run.name}.logs").rglob("events.out.tfevents.*"):
+        events.unlink()

@@ -12,6 +12,7 @@ from ..runs.evaluations import Evaluated
 from ..runs.folder import text_hash
 from ..runs.record import Setup
 from ..tables.schema import Row
+from ..version import __version__
 from .plan import Plan
 from .selection import Rows
 
@@ -30,9 +31,14 @@ class Model(ABC):
     def assess(self, data: Rows, trained_on: set[str], run: Path) -> tuple[Evaluated, list[Row]]:
         """The result, and each row's scores."""
 
+    @property
+    def computed_in(self) -> str:
+        """The precision and the engine, and the release if another one trained the model."""
+        later: bool = self.setup.settings["mcqa-kit"] != __version__
+        return self.network.hardware.signature + f",mcqa-kit={__version__}" * later
+
     def signature(self, data: str, marks: Sequence[str]) -> str:
-        precision = self.network.hardware.precision
-        return "|".join([f"data:{data},{precision}", *marks, self.setup.signature])
+        return "|".join([f"data:{data},{self.computed_in}", *marks, self.setup.signature])
 
     def _facts(
         self, data: Rows, trained_on: set[str], run: Path, marks: Sequence[str] = ()
@@ -46,5 +52,6 @@ class Model(ABC):
             "picked_here": data.table.info.fingerprint in setup.picked_on,
             "seen_rows": sum(text_hash(row) in trained_on for row in data.rows),
             "precision": precision,
+            "engine": self.network.hardware.engine,
             "signature": self.signature(data.selection.signature, marks),
         }

@@ -35,6 +35,8 @@ class Plan:
     validation: list[Rows]
     #: The run that this one starts from.
     init: Path | None
+    #: That of `model` when the plan was made.
+    revision: str
 
     @property
     def model(self) -> str:
@@ -73,14 +75,14 @@ def make_plan(
             _check_rules(each.table, options.rules)
         train = [as_dialogs(each, options) for each in train]
         history = max(taught_history(each.table, options) for each in train)
-        method_settings = options.with_role("span") | {"history": history}
+        method_settings = options.with_role("span") | {"history": history, "no_answer": "marginal"}
     picking = [each.table.info for each in validation if options.keep == "best"]
     if any(info.split == "test" for info in picking):
         raise UsageError(
             "The test split must not pick the best epoch. Train with the validation split or a "
             "--holdout, and then run `mcqa-kit evaluate RUN --split test`."
         )
-    hardware = choose_hardware(options.device, options.precision)
+    hardware = choose_hardware(options.device, options.precision, options.engine)
     init = find_run(options.init, workdir) if options.init else None
     former = read_run(init).setup if init else None
     if former and former.method == "bidaf" != method:
@@ -88,12 +90,16 @@ def make_plan(
             f"All that {init} has learnt is in BiDAF++'s own layers, which {method} does not have. "
             "Start from its encoder with --model."
         )
+    if not init and is_run(Path(options.model)):
+        raise UsageError(f"{options.model} is a run. Start from it with --init.")
+    revision = model_revision(str(init / MODEL) if init else options.model)
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     setup = Setup(
         method=method,
         options=asdict(options),
         settings=options.with_role("setting")
-        | _start(options, init, former)
+        | _start(options, former, revision)
+        | ({"engine": "plain"} if options.engine == "plain" else {})
         | {
             "device": hardware.device.type,
             "precision": hardware.precision,
@@ -110,7 +116,7 @@ def make_plan(
         lineage=_lineage(former) if former else "",
         ancestors=[*former.ancestors, (former.method, former.learnt)] if former else [],
     )
-    return Plan(setup, options, hardware, train, validation, init)
+    return Plan(setup, options, hardware, train, validation, init, revision)
 
 
 def _check_rules(table: Table, rules: str | None) -> None:
@@ -128,10 +134,8 @@ def _lineage(former: Setup) -> str:
     return digest(former.identity | {"seed": None, "init": started})[:12]
 
 
-def _start(options: TrainOptions, init: Path | None, former: Setup | None) -> dict[str, Any]:
-    if init and former:
-        told = f"{former.method}-on-{former.learnt}@{model_revision(str(init / MODEL))[:12]}"
+def _start(options: TrainOptions, former: Setup | None, revision: str) -> dict[str, Any]:
+    if former:
+        told = f"{former.method}-on-{former.learnt}@{revision[:12]}"
         return {"model": former.settings["model"], "init": told}
-    if is_run(Path(options.model)):
-        raise UsageError(f"{options.model} is a run. Start from it with --init.")
-    return {"model": f"{options.model}@{model_revision(options.model)[:12]}"}
+    return {"model": f"{options.model}@{revision[:12]}"}

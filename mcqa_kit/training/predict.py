@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..atomic import write_output
+from ..atomic import check_output, write_output
 from ..conversion.resolve import one_or_more, tables_of
 from ..draws import digest
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
 from ..models.hardware import is_leader
 from ..places import PathLike, as_path, is_folder, work_folder
 from ..runs.folder import find_runs, read_run
 from ..tables.reading import Table
 from .choices.predictions import predicted_choices
 from .evaluate import no_run
+from .folds import check_same_folds
 from .loading import load_run
 from .readers.histories import Protocol
 from .readers.predictions import predicted_spans
@@ -36,7 +37,7 @@ class Predictions:
     signature: str
 
 
-@collecting_seldom()
+@as_job()
 def predict(
     run: PathLike | Sequence[PathLike],
     dataset: PathLike | None = None,
@@ -52,6 +53,7 @@ def predict(
     overwrite: bool = False,
     device: str = "auto",
     precision: str = "auto",
+    engine: str = "auto",
     trust_remote_code: bool = False,
     workdir: PathLike | None = None,
 ) -> Predictions:
@@ -69,6 +71,7 @@ def predict(
     folders = list(dict.fromkeys(f for each in one_or_more(run) for f in find_runs(each, workdir)))
     protocol = Protocol(rules, history, predicted_history, always_answer)
     setups = [None if is_published(folder) else read_run(folder).setup for folder in folders]
+    check_same_folds({f: s for f, s in zip(folders, setups, strict=True) if s})
     if None in setups and dataset is None:
         raise no_run(folders[setups.index(None)])
     table = _table({n for s in setups if s for n in s.datasets}, dataset, split, workdir)
@@ -85,10 +88,14 @@ def predict(
             f"answer with --dataset, or give --split {table.info.split}."
         )
     place = as_path(out) if out else work_folder(workdir) / "predictions"
-    if out and place.is_file() and not overwrite:
-        raise UsageError(f"{place} exists. Choose another file, or give --overwrite.")
+    if out and place.is_file():
+        check_output(place, overwrite=overwrite)
     load = partial(
-        load_run, device=device, precision=precision, trust_remote_code=trust_remote_code
+        load_run,
+        device=device,
+        precision=precision,
+        engine=engine,
+        trust_remote_code=trust_remote_code,
     )
     if table.info.kind == "span":
         made = predicted_spans(folders, load, table, place, format, protocol)

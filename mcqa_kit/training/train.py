@@ -8,13 +8,14 @@ from typing import Any
 
 from ..conversion.resolve import distinct_tables
 from ..errors import UsageError
-from ..garbage import collecting_seldom
+from ..jobs import as_job
+from ..models.hardware import is_leader
 from ..places import PathLike, as_path, runs_folder
 from ..runs.folder import check_free
 from ..runs.record import Run
 from ..train_options import METHOD_NAMES, kind_for
 from .choices.results import Training, training_of
-from .folds import pooled
+from .folds import check_no_other_folds, pooled, remove_other_folds
 from .given_options import checked_options, with_file
 from .plan import Plan, make_plan, method_named
 from .readers.results import SpanTraining, span_training_of
@@ -23,7 +24,7 @@ from .selection import only_dataset
 log = logging.getLogger(__name__)
 
 
-@collecting_seldom()
+@as_job()
 def train(
     method: str | None = None,
     dataset: PathLike | Sequence[PathLike] | None = None,
@@ -63,17 +64,30 @@ def train(
     if checked.folds is None:
         plan = make_plan(method, datasets, checked, workdir)
         folder = folder or runs_folder(workdir) / plan.folder_name
+        _check_not_its_start(plan, folder)
         return _result(folder, carry_out(plan, folder, overwrite, resume))
     numbers = range(1, checked.folds + 1)
     plans = [make_plan(method, datasets, replace(checked, fold=n), workdir) for n in numbers]
     folder = folder or runs_folder(workdir) / f"{plans[0].folder_name}-folds"
-    runs = []
+    _check_not_its_start(plans[0], folder)
+    runs, setups = [], [plan.setup for plan in plans]
+    if not overwrite:
+        check_no_other_folds(folder, setups)
     for number in [checked.fold] if checked.fold else numbers:
         log.info(f"Fold {number} of {checked.folds}.")
         runs.append(carry_out(plans[number - 1], folder / f"fold-{number}", overwrite, resume))
+        if overwrite and is_leader():
+            remove_other_folds(folder, setups)
     return (
         _result(folder / f"fold-{checked.fold}", runs[0]) if checked.fold else pooled(folder, runs)
     )
+
+
+def _check_not_its_start(plan: Plan, folder: Path) -> None:
+    if Path(plan.model).exists() and Path(plan.model).resolve().is_relative_to(folder.resolve()):
+        raise UsageError(
+            f"{folder} holds the model that this run starts from. Give --out another folder."
+        )
 
 
 def _result(folder: Path, run: Run) -> Training | SpanTraining:

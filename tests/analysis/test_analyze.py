@@ -56,8 +56,8 @@ def test_labels_are_read_as_a_spreadsheet_saves_them(filled, cli, form):
     labelled = cli(f"{line} --json").json["labelled"]
     drill = labelled["dialog"]["drill down"]
     assert (drill["count"], drill["of"], labelled["dialog"]["topic shift"]["count"]) == (3, 13, 1)
-    # The thirteen turns are one dialog, which says nothing of how dialogs differ.
-    assert (drill["contexts"], drill["ci_low"], drill["ci_high"]) == (1, 0, 100)
+    # Two dialogs say next to nothing of how dialogs differ.
+    assert (drill["contexts"], drill["ci_low"], drill["ci_high"]) == (2, 0, 100)
     assert labelled["unanswerable"]["missing information"]["share"] == 100
     assert "23.1 (0.0 to 100.0)" in cli(line).stdout
 

@@ -124,3 +124,25 @@ def test_every_copy_of_a_nearly_leaked_question_is_counted(own_table):
     own_table("data/validation.parquet", [asked | {"question": f"{asked['question']}?"}] * 2)
     found = {each.kind: each.count for each in mcqa_kit.audit("data").findings}
     assert found["split_overlap"] == 2
+
+
+@pytest.mark.parametrize(("split", "rows"), [("train", ["6"]), ("validation", ["7"])])
+def test_one_split_is_still_compared_with_the_others(split, rows):
+    train, others = clean(50), clean(20, 1)
+    others[7] = train[6]
+    mcqa_kit.convert({"train": train, "dev": others}, name="mine")
+    result = mcqa_kit.audit("mine", split=split)
+    (found,) = result.findings
+    assert (found.kind, found.rows, list(result.splits)) == ("split_overlap", rows, [split])
+    assert found.advice == "Remove them from train."
+
+
+def test_a_baseline_that_one_large_group_carries_is_no_finding():
+    rows = [row | {"group_id": str(n)} for n, row in enumerate(clean(100))]
+    rows += [
+        r | {"group_id": "large", "choices": ["a", "b", "c", "long"], "label": 3}
+        for r in clean(300, 1)
+    ]
+    mcqa_kit.convert(rows, name="mine")
+    (longest,) = (each for each in mcqa_kit.audit("mine").baselines if each.name == "longest")
+    assert longest.ci_low < 25 < 75 < longest.accuracy

@@ -132,3 +132,10 @@ def test_letters_are_neither_written_nor_read_where_a_gap_has_moved_them(train, 
     assert "Close those gaps" in cli("evaluate --predictions p.csv --dataset gap", status=1).stderr
     run = train("team", "a", eval_limit=4).run
     assert "--format jsonl" in cli(f"predict {run} --dataset gap --out s.csv", status=2).stderr
+
+
+def test_the_way_that_answers_were_read_is_in_the_signature():
+    Path("p.csv").write_text("id,prediction\n" + "".join(f"{n},1\n" for n in range(120)))
+    zero, one = (mcqa_kit.evaluate(dataset="sample", predictions="p.csv", labels=w) for w in "01")
+    assert zero.accuracy != one.accuracy
+    assert zero.signature.replace("|labels:0|", "|labels:1|") == one.signature != zero.signature

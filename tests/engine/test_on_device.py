@@ -24,6 +24,7 @@ from mcqa_kit.engine.prediction import score_choices
 from mcqa_kit.engine.processes import Processes
 from mcqa_kit.engine.stepping import Stepper
 from mcqa_kit.errors import ModelError
+from mcqa_kit.models.fast_paths import ARCHITECTURES
 from mcqa_kit.models.hardware import choose_hardware
 from mcqa_kit.train_options import TrainOptions
 
@@ -100,7 +101,7 @@ def close(found, expected, tolerance=2e-5):
 def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, family, method, fused):
     if fused:
         monkeypatch.setattr(attention, "has_fused_attention", lambda device: True)
-    setting = Setting(tmp_path, family, method)
+    setting, (kind, _) = Setting(tmp_path, family, method), SMALL_FAMILIES[family]
     setting.classifier.budget, plain = 300, setting.plain()
     loss, gradients = setting.gradients()
     expected = setting.plain_loss(plain)
@@ -108,10 +109,15 @@ def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, famil
     close(loss, expected)
     close(gradients, {name: weight.grad for name, weight in plain.named_parameters()})
     close(setting.scores(), setting.method.scores(torch.cat(setting.plain_logits(plain))).cpu())
-    assert setting.classifier.packs == (family not in ("deberta-v3", "llama"))
+    assert setting.classifier.packs == (kind in ARCHITECTURES["sequence packing"])
+    assert setting.classifier.prepacks == (EXACT.device.type == "cpu")
 
 
-@pytest.mark.parametrize("family", ["roberta", "deberta-v3", "llama"])
+def test_every_architecture_that_a_fast_path_takes_is_tested():
+    assert set().union(*ARCHITECTURES.values()) == {kind for kind, _ in SMALL_FAMILIES.values()}
+
+
+@pytest.mark.parametrize("family", SMALL_FAMILIES)
 def test_steps_equal_plain_adamws_also_on_tokens_that_were_never_seen(tmp_path, family):
     setting = Setting(tmp_path, family, "team", epochs=4, lr=1e-3, weight_decay=0.9, warmup=0)
     plain = setting.plain()

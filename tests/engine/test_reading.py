@@ -116,3 +116,12 @@ def test_the_best_span_is_that_of_a_search_through_all(count, seed):
     logits, best = [(spans, np.zeros((2, 3)))], (2 * first, 2 * last + 1)
     assert decode(windows, logits, [], always_answer=True).span == best
     assert decode(windows, logits, []).span == (best if score > spans[0].sum() else None)
+
+
+def test_a_reader_that_is_unsure_where_the_answer_lies_still_answers():
+    """No answer has a quarter of the probability, and each of sixty tokens has far less."""
+    (windows,) = Windowing(tokenizer(MINILM), 128, 0, True).encode([Asked("a " * 60, "Why?")])
+    logits = [(np.log([[0.25] * 2] + [[0.75 / 60] * 2] * 60), np.zeros((2, 3)))]
+    found = decode(windows, logits, [], marginal=True)
+    assert (found.span is not None, found.no_answer_probability) == (True, pytest.approx(0.25))
+    assert decode(windows, logits, []).span is None

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -76,9 +77,11 @@ def test_a_study_goes_on_past_a_failed_run_and_leaves_a_held_one(tiny, quick, cl
     assert (len(found["failures"]), len(found["results"])) == (2, 1)
     assert "incomplete" in found["summary"][1]
     held = Path(found["results"][0]["runs"][1])
+    shutil.rmtree(held)
     with locked(held):
         found = cli(f"study sample_near {quick} --seeds 2 --metrics bleu --json").json
     assert (len(found["pending"]), found["results"][0]["seeds"]) == (1, 1)
+    assert "Score's run with seed 1 is left out" in found["results"][0]["warnings"][0]
 
 
 def test_the_search_gives_both_methods_the_same_trials_on_rows_that_are_not_reported(tiny):

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,7 @@ def test_lengths_of_history_are_set_beside_the_first(tiny):
         (3, "sample_dialogs, history 0"),
     ]
     assert list(done.to_frame().f1) == [line.f1 for line in done.results]
+    shutil.rmtree(done.results[1].runs[0])
     with locked(done.results[1].runs[0]):
         busy = mcqa_kit.transfer("sample_dialogs", **options)
     assert (len(busy.results), len(busy.pending)) == (2, 1)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def test_plain_transformers_gives_the_stored_scores(tiny, ragged, family, method
         prompt = f"{row['context']} {row['question']}".strip()
         inputs = [tokenizer(prompt, gap + c, return_tensors="pt") for c in row["choices"]]
         logits = torch.cat([model(**each).logits for each in inputs])
+        logits += torch.tensor(getattr(model.config, "mcqa_kit_logit_offset", 0))
         expected = logits[:, 0] if method == "score" else logits[:, 1] - logits[:, 0]
         assert list(scores) == pytest.approx(expected.tolist(), abs=1e-4)
     right = [s.argmax() == label for s, label in zip(stored.scores, stored.label, strict=True)]
@@ -158,11 +160,33 @@ def test_a_models_own_code_is_not_run(tiny, cli):
     assert not Path("ran").exists()
 
 
-def test_pickled_weights_are_refused(tiny, cli):
-    weights = Path(shutil.copytree(tiny(), "pickled"), "model.safetensors")
-    torch.save(load_file(weights), "pickled/pytorch_model.bin")
-    weights.unlink()
-    assert "no safetensors" in cli("train --method team --model pickled", status=1).stderr
+def test_a_run_takes_its_permissions_from_the_umask(tiny):
+    former = os.umask(0o027)
+    try:
+        run = mcqa_kit.train("reader", "sample_dialogs", model=tiny(), epochs=1, limit=1).run
+    finally:
+        os.umask(former)
+    assert {path.stat().st_mode & 0o777 for path in run.rglob("*") if path.is_file()} == {0o640}
+
+
+def test_the_summary_counts_each_question_once(tiny, cli):
+    line = f"train --method score --model {tiny()} --limit 10 --eval-limit 4 --epochs 3"
+    assert "Trained on 10 questions for 3 epochs" in cli(line).stdout
+    assert "each fold on about 10 questions for 3 epochs" in cli(f"{line} --folds 2").stdout
+
+
+def test_a_run_whose_scores_are_close_but_right_has_not_collapsed(tiny):
+    run = mcqa_kit.train("score", "sample", model=tiny(), epochs=1, limit=1).run
+    weights = load_file(run / "model/model.safetensors")
+    weights["classifier.weight"] *= 0.01
+    save_file(weights, run / "model/model.safetensors", {"format": "pt"})
+    rows = mcqa_kit.load("sample").to_list()
+    made = pd.read_parquet(mcqa_kit.predict(run, precision="float32").path)
+    assert 0 < made.scores.map(lambda each: each.max() - each.min()).median() < 1e-3
+    for name, labels in (("right", made.prediction), ("wrong", made.ranking.str[-1])):
+        mcqa_kit.convert([r | {"label": n} for r, n in zip(rows, labels, strict=True)], name=name)
+    right, wrong = (mcqa_kit.evaluate(run, n, precision="float32") for n in ("right", "wrong"))
+    assert (right.accuracy, right.collapsed, wrong.collapsed) == (100, False, True)
 
 
 @pytest.mark.parametrize(

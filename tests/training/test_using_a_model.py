@@ -69,6 +69,18 @@ def test_a_leaderboard_file_has_the_datasets_own_labels(train, data, cli, name, 
     assert (lines.str[-1].map(ord) - positions).nunique() == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "header", "labels"), [("csqa2", [], ["no", "yes"]), ("swag", ["pred"], "0123")]
+)
+def test_a_submission_is_as_its_leaderboard_asks_and_reads_back(train, data, name, header, labels):
+    run, where = train().run, {"dataset": name, "split": "validation", "precision": "float32"}
+    made = mcqa_kit.predict(run, format="leaderboard", **where)
+    positions = pd.read_parquet(mcqa_kit.predict(run, **where).path).prediction
+    assert made.path.read_text().splitlines() == [*header, *(labels[n] for n in positions)]
+    scored = mcqa_kit.evaluate(dataset=name, split="validation", predictions=made.path)
+    assert scored.accuracy == pytest.approx(made.scores["accuracy"])
+
+
 def test_a_competition_file_has_the_sources_ids_and_the_top_letters(train, own_table, cli):
     rows = [
         {"source_id": key, "choices": list("wxyz"), "label": None} for key in ("007", "007", "-a")

@@ -1,12 +1,16 @@
 {
   const byId = (id) => document.getElementById(id);
-  // A question is [line, id, context, question, choices, label, Score's answer, TEAM's answer].
+  // A question is [line, id, context, question, choices, label, Score's answers, TEAM's answers],
+  // with one answer for each seed.
   const { labels, contexts, questions } = JSON.parse(byId("disputed").textContent);
   const atOnce = 10;
   let matches, texts, lowerContexts;
 
   const add = (parent, tag, className, text = "") =>
     parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+
+  const votes = (answers, choice) => answers.filter((answer) => answer === choice).length;
+  const teamsLead = (q) => Math.sign(votes(q[7], q[5]) - votes(q[6], q[5]));
 
   function showMore() {
     const list = byId("questions");
@@ -21,8 +25,10 @@
         const item = add(options, "li", "");
         add(item, "span", n === label ? "text right" : "text", choice);
         if (n === label) add(item, "span", "faint", " correct");
-        if (n === score) add(item, "span", "by score", "Score");
-        if (n === team) add(item, "span", "by team", "TEAM");
+        for (const [name, answers] of [["Score", score], ["TEAM", team]]) {
+          const share = answers.length > 1 ? ` ${votes(answers, n)} of ${answers.length}` : "";
+          if (votes(answers, n)) add(item, "span", `by ${name.toLowerCase()}`, name + share);
+        }
       });
     }
     byId("more").hidden = list.children.length >= matches.length;
@@ -35,7 +41,7 @@
       lowerContexts ??= contexts.map((text) => text.toLowerCase());
     }
     matches = questions.filter((q, n) =>
-      (!line || q[0] === Number(line)) && (!who || q[who] === q[5]) &&
+      (!line || q[0] === Number(line)) && (!who || teamsLead(q) === Number(who)) &&
       (!wanted || texts[n].includes(wanted) || lowerContexts[q[2]].includes(wanted)));
     byId("found").value = `${matches.length.toLocaleString("en")} of ${questions.length.toLocaleString("en")}`;
     byId("questions").replaceChildren();

@@ -20,7 +20,11 @@ READERS: dict[str, type[BidafReader | TransformerReader]] = {
 
 
 def answer(
-    reader: Reader, turns: Sequence[Windows], always_answer: bool, advance: Advance
+    reader: Reader,
+    turns: Sequence[Windows],
+    always_answer: bool,
+    advance: Advance,
+    marginal: bool = False,
 ) -> list[Found]:
     """`advance` is told of turns, in proportion to the tokens that are done."""
     sequences = sorted((s for each in turns for s in each.sequences), key=lambda s: -s.shape[1])
@@ -39,6 +43,6 @@ def answer(
         rows += zip(spans, flags, strict=True)
     found, learnt = dict(zip(map(id, sequences), rows, strict=True)), reader.flags
     return [
-        decode(each, [found[id(s)] for s in each.sequences], learnt, always_answer)
+        decode(each, [found[id(s)] for s in each.sequences], learnt, always_answer, marginal)
         for each in turns
     ]

@@ -8,6 +8,7 @@ from torch.nn.functional import layer_norm, pad
 from transformers import AutoModel
 
 from ...models.hardware import Hardware
+from ...models.loading import text_config
 from ..packing import rounded_up
 from ..template import Tokens
 from .bidaf_layers import BidafLayers, Text
@@ -32,7 +33,8 @@ class BidafReader(Reader):
     ) -> None:
         super().__init__(AutoModel, name, hardware, trust_remote_code, None)
         self.model.requires_grad_(False)
-        width = self.model.config.hidden_size + self.model.get_input_embeddings().weight.shape[1]
+        width = text_config(self.model.config).hidden_size
+        width += self.model.get_input_embeddings().weight.shape[1]
         layers = BidafLayers(width, _DROPOUT if dropout is None else dropout)
         self.head = torch.nn.Linear(layers.width, 2)
         self._add_parts(name, layers=layers, head=self.head)

@@ -34,8 +34,13 @@ def decode(
     logits: Sequence[tuple[Array, Array]],
     learnt: Collection[str],
     always_answer: bool = False,
+    marginal: bool = False,
 ) -> Found:
-    """`logits` has each window's row of `Logits.spans` and of `Logits.flags`."""
+    """`logits` has each window's row of `Logits.spans` and of `Logits.flags`.
+
+    "No answer" must beat the best span or, with `marginal`, all spans together. A reader that is
+    unsure where a long answer lies spreads its probability over many.
+    """
     passage, ranges = windows.passage, windows.ranges
     # Each token is judged in the window where it is furthest from an edge, and against that
     # window's "not here", which makes the windows comparable.
@@ -50,6 +55,9 @@ def decode(
     span, margin, window = None, -math.inf, 0
     if len(margins):
         margin, first, last = _best(margins[:, 0], margins[:, 1])
+        if marginal:
+            # The start and the end each give the log-odds that there is an answer.
+            margin = float(np.logaddexp.reduce(margins, 0).mean())
         if margin > 0 or always_answer:
             span = passage.characters(first, last)
             window = int(np.searchsorted(middles, passage.solid[first], "right"))

@@ -8,7 +8,7 @@ from statistics import fmean, median
 from ...draws import digest
 from ...tables.schema import Row
 
-# In logits. A model that has learnt anything parts a question's choices by far more.
+# In logits. Where choices are near copies, as in piqa, a working model may part them by less.
 _COLLAPSED_SPREAD = 1e-3
 _CALIBRATION_BANDS = 10
 
@@ -61,5 +61,9 @@ def chance(rows: Sequence[Row]) -> float:
     return fmean(100 / len(set(row["choices"])) for row in rows)
 
 
-def has_collapsed(scores: Sequence[Sequence[float]]) -> bool:
-    return median(max(row) - min(row) for row in scores) < _COLLAPSED_SPREAD
+def median_spread(scores: Sequence[Sequence[float]]) -> float:
+    return median(max(row) - min(row) for row in scores)
+
+
+def scores_alike(scores: Sequence[Sequence[float]]) -> bool:
+    return median_spread(scores) < _COLLAPSED_SPREAD

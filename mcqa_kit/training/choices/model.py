@@ -21,7 +21,7 @@ from ...train_options import TrainOptions, flag
 from ..model import Model
 from ..plan import Plan
 from ..selection import Rows
-from .judging import chance, has_collapsed, judged, measures
+from .judging import chance, judged, measures, median_spread, scores_alike
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +51,7 @@ class ChoiceModel(Model):
             )
         questions = [Example(s, r["label"]) for s, r in zip(encoded.questions, rows, strict=True)]
         if plan.init is None or read_run(plan.init).setup.method != self.setup.method:
-            bias = self.method.starting_bias(questions)
-            if any(bias) and self.network.head.bias is None:
-                log.warning("This head has no bias, so TEAM starts as with --team-bias zero.")
-            self.network.renew_head(bias)
+            self.network.renew_head(self.method.starting_bias(questions))
         return questions, encoded.cut_rows
 
     def scores(self, rows: Sequence[Row]) -> tuple[list[list[float]], int]:
@@ -77,7 +74,8 @@ class ChoiceModel(Model):
             ),
             n=len(scored),
             chance=chance(data.rows),
-            collapsed=has_collapsed(scores),
+            collapsed=scores_alike(scores),
+            tied=not median_spread(scores),
             cut_rows=cut_rows,
             seconds=time.perf_counter() - start,
         )

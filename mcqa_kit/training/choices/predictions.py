@@ -8,10 +8,10 @@ from typing import Any
 
 from ...errors import UsageError
 from ...places import is_folder
-from ...runs.folder import read_trained_on, text_hash
+from ...runs.folder import read_run, read_trained_on, text_hash
 from ...tables.reading import Table
 from ..answers import Answers
-from .judging import has_collapsed, judged, measures, probabilities
+from .judging import judged, measures, probabilities, scores_alike
 from .submissions import FORMATS, Predicted, check_format
 
 
@@ -38,14 +38,15 @@ def predicted_choices(
         seeds.append(setup.options["data_seed"])
         scores, cut = model.scores(rows)
         seen = sum(map(set(read_trained_on(folder)["text"]).__contains__, labelled))
+        collapsed = scores_alike(scores) and any(e.collapsed for e in read_run(folder).validation)
         found = {
             f"{cut:,} rows were cut to fit the model.": cut,
             f"{seen:,} rows were also trained on.": seen,
             "The best epoch was picked on this table.": info.fingerprint in setup.picked_on,
-            "The model has collapsed: it scores all choices alike.": has_collapsed(scores),
+            "The model has collapsed: it scores all choices alike.": collapsed,
         }
         warnings += [f"{folder.name}: {sentence}" for sentence, applies in found.items() if applies]
-        marks.append(f"{setup.signature}|scored-in:{model.network.hardware.precision}")
+        marks.append(f"{setup.signature}|scored-in:{model.computed_in}")
         each_run.append(scores)
         del model
     made = [judged(row, _joined(s), seeds[0]) for row, *s in zip(rows, *each_run, strict=True)]

@@ -7,7 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from ...runs.evaluations import Evaluation, joined_facts
-from ...runs.record import Run
+from ...runs.record import Run, training_facts
+from ...tables.info import distinct_names
 
 _MEANS = ("accuracy", "map_at_3", "mrr", "calibration_error", "chance")
 
@@ -39,6 +40,9 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Training(Accuracy):
+    #: The training questions, and the passes over them. For folds, these are one fold's on average.
+    train_rows: int
+    epochs: float
     #: The time and the questions of the optimizer's steps alone, over all epochs.
     train_seconds: float
     train_questions: int
@@ -52,7 +56,7 @@ def accuracy_of(
 ) -> Accuracy:
     several = len(evaluations) > 1
     tables = [each.data.table for each in evaluations]
-    labels = [f"{name}: " * several for name in names or [table.dataset for table in tables]]
+    labels = [f"{name}: " * several for name in names or distinct_names(tables)]
     facts: dict[str, Any] = {n: fmean(getattr(each, n) for each in evaluations) for n in _MEANS}
     facts |= joined_facts(evaluations)
     return Accuracy(
@@ -76,7 +80,6 @@ def accuracy_of(
 def training_of(folder: Path, run: Run) -> Training:
     return Training(
         **vars(accuracy_of(folder, run.validation)),
-        train_seconds=run.train_seconds,
-        train_questions=run.train_questions,
+        **training_facts([run]),
         kept_epoch=run.kept_epoch,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...cells import as_text, csv_bytes, letter
+from ...cells import csv_bytes, is_formula, letter
 from ...errors import UsageError
 from ...own.reading import MOVED_UP
 from ...plugins.registry import converters
@@ -43,7 +43,8 @@ def _leaderboard(predicted: Predicted) -> bytes:
     converter = converters.by_name[predicted.table.dataset]
     labels = [converter.labels[row["prediction"]] for row in predicted.rows]
     if not converter.submits_ids:
-        return csv_bytes([label] for label in labels)
+        lines = [*filter(None, [converter.submission_header]), *labels]
+        return csv_bytes([line] for line in lines)
     return csv_bytes(
         zip((row["source_id"] for row in predicted.rows), labels, strict=True), verbatim=True
     )
@@ -68,7 +69,7 @@ def check_format(format: str, table: TableInfo, rows: Sequence[Row]) -> None:
         )
     # A submission's ids must not change, so they cannot get the apostrophe that other cells get.
     for key in (row["source_id"] for row in rows) if format in ("csv", "leaderboard") else ():
-        if as_text(key) != key and not re.fullmatch(r"[-+@][\w.-]*", key):
+        if is_formula(key) and not re.fullmatch(r"[-+@][\w.-]*", key):
             raise UsageError(
                 f"A spreadsheet would run the id {key[:60]!r} as a formula. Use --format jsonl."
             )

@@ -59,6 +59,8 @@ class ReaderModel(Model):
     def __init__(self, network: Reader, options: TrainOptions, setup: Setup) -> None:
         super().__init__(network, SpanLoss(options), setup)
         self.history: int = setup.method_settings["history"]
+        #: Published checkpoints, and runs of 0.1.0, set "no answer" against the best span alone.
+        self._marginal = setup.method_settings.get("no_answer") == "marginal"
         if network.model.config.is_encoder_decoder and (self.history or not network.joint):
             raise ModelError(
                 f"{options.model} is an encoder with a decoder, which only `reader` with "
@@ -107,7 +109,7 @@ class ReaderModel(Model):
         with tracking("Reading", len(turns), "questions") as advance:
             for ready in rounds.values():
                 encoded = self.windowing.encode([asked(*turn, history, spans) for turn in ready])
-                made = answer(self.network, encoded, how.always_answer, advance)
+                made = answer(self.network, encoded, how.always_answer, advance, self._marginal)
                 for (dialog, number), each in zip(ready, made, strict=True):
                     found[dialog[number]["id"]] = each
                     spans.setdefault(dialog[number]["id"], each.span)
@@ -181,7 +183,7 @@ class ReaderModel(Model):
 
         def reply(turn: Asked) -> Found:
             encoded = self.windowing.encode([turn])
-            return answer(self.network, encoded, always_answer, lambda amount: None)[0]
+            return answer(self.network, encoded, always_answer, lambda _: None, self._marginal)[0]
 
         return Conversation(passage, self.history, reply)
 

@@ -9,8 +9,9 @@ from typing import Any
 from ...plugins import mean_of
 from ...runs.evaluations import Reading, folds_signature, joined_facts
 from ...runs.folder import read_scores
-from ...runs.record import Run
+from ...runs.record import Run, training_facts
 from ...scoring.spans import SpanEvaluation
+from ...tables.info import distinct_names
 from ...tables.schema import Row
 
 
@@ -26,6 +27,9 @@ class ReaderScores(SpanEvaluation):
 
 @dataclass(frozen=True)
 class SpanTraining(ReaderScores):
+    #: The training questions, and the passes over them. For folds, these are one fold's on average.
+    train_rows: int
+    epochs: float
     #: The time and the questions of the optimizer's steps alone, over all epochs.
     train_seconds: float
     train_questions: int
@@ -71,8 +75,7 @@ def span_training_of(
     scores = reader_scores_of(folder, results)
     return SpanTraining(
         **vars(replace(scores, signature=signature or scores.signature)),
-        train_seconds=sum(run.train_seconds for run in runs),
-        train_questions=sum(run.train_questions for run in runs),
+        **training_facts(runs),
         kept_epoch=None if out_of_fold else runs[0].kept_epoch,
         out_of_fold=out_of_fold,
     )
@@ -87,8 +90,9 @@ def dialog_values(rows: Sequence[Row]) -> dict[str, float]:
 def _joined(results: Sequence[tuple[Reading, list[Row]]]) -> dict[str, Any]:
     """A dataset's folds are pooled, and datasets weigh alike."""
     by_dataset: dict[str, list[Row]] = {}
-    for reading, rows in results:
-        by_dataset.setdefault(reading.data.table.dataset, []).extend(rows)
+    labels = distinct_names([reading.data.table for reading, _ in results])
+    for label, (_, rows) in zip(labels, results, strict=True):
+        by_dataset.setdefault(label, []).extend(rows)
     parts: dict[str, dict[str, Any]] = {}
     for dataset, rows in by_dataset.items():
         means = {name: mean_of(row["scores"][name] for row in rows) for name in rows[0]["scores"]}
