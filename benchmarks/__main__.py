@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def write(name: str, table: str) -> None:
-    """In the place of the first table under the benchmark's heading."""
+    """Instead of the first table under the benchmark's heading."""
     page = ROOT / "docs" / "performance.md"
     before, heading, after = page.read_text("utf-8").partition(f"## `{name}`\n")
     renewed = re.sub(r"(?m)(^\|.*\n)+", lambda _: f"{table}\n", after, count=1)

@@ -13,15 +13,13 @@ from typing import Any
 
 import torch
 
-from mcqa_kit.engine.classifier import Classifier
-from mcqa_kit.engine.encoding import Encoder
-from mcqa_kit.engine.fitting import Fitting
-from mcqa_kit.engine.methods import METHODS
-from mcqa_kit.engine.objective import Example
-from mcqa_kit.engine.prediction import score_choices
-from mcqa_kit.engine.processes import Processes
-from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.train_options import TrainOptions
+from mcqa_kit.engine.distributed import ProcessGroup
+from mcqa_kit.engine.hardware import choose_hardware
+from mcqa_kit.engine.options import TrainOptions
+from mcqa_kit.engine.trainer import TrainingLoop
+from mcqa_kit.methods.score import Score
+from mcqa_kit.methods.team import Team
+from mcqa_kit.plugins.method import ClassifierMethod
 
 from .plain.stock_training import measure, now
 from .random_models import DEBERTA_V3, LENGTHS, random_rows, save_random_model
@@ -33,17 +31,14 @@ _MODELS = {
 }
 
 
-def ours(method_name: str, model: str, rows: list[dict[str, Any]]) -> dict[str, float]:
-    hardware = choose_hardware()
-    method = METHODS[method_name](TrainOptions(epochs=1, batch_size=_BATCH))
-    classifier, processes = Classifier(model, method.labels, hardware), Processes(hardware)
-    classifier.tune_for_training(compile=False)
-    encoder = Encoder(classifier.tokenizer, 512)
-    encoded = encoder.encode(rows).questions
-    questions = [Example(each, row["label"]) for each, row in zip(encoded, rows, strict=True)]
-    seconds = Fitting(classifier, method, questions, processes).run("").seconds
-    start = now()
-    score_choices(classifier, method, encoder.encode(rows).questions, processes)
+def ours(method: ClassifierMethod, model: str, rows: list[dict[str, Any]]) -> dict[str, float]:
+    hardware, options = choose_hardware(), TrainOptions(epochs=1, batch_size=_BATCH)
+    classifier = method.load(model, hardware, options)
+    classifier.prepare_for_training(compile=False)
+    examples = method.build_examples(classifier, rows).values
+    loop = TrainingLoop(classifier, method, options, examples, ProcessGroup(hardware))
+    seconds, start = loop.run("").seconds, now()
+    method.predict(classifier, rows)
     return {"train_seconds": seconds, "eval_seconds": now() - start}
 
 
@@ -70,20 +65,20 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             model = save_random_model(Path(folder), family, vocabulary, **size | settings)
             warm_up = random_rows("piqa", 2 * _BATCH, vocabulary)
-            ours("score", model, warm_up)
+            ours(Score(), model, warm_up)
             measure("trainer", "score", model, warm_up, _BATCH, precision)
             for dataset in LENGTHS:
                 rows = random_rows(dataset, _BATCH * steps, vocabulary)
-                for method in METHODS:
+                for method in (Score(), Team()):
                     own = with_memory(partial(ours, method, model, rows))
                     stock = with_memory(
-                        partial(measure, "trainer", method, model, rows, _BATCH, precision)
+                        partial(measure, "trainer", method.name, model, rows, _BATCH, precision)
                     )
                     training, prediction = (
                         stock[k] / own[k] for k in ("train_seconds", "eval_seconds")
                     )
                     print(
-                        f"{name} {dataset} {method}: training {own['train_seconds']:.2f} s, "
+                        f"{name} {dataset} {method.name}: training {own['train_seconds']:.2f} s, "
                         f"{training:.2f}x the Trainer; prediction {prediction:.2f}x; "
                         f"{own['GiB']:.1f} GiB to its {stock['GiB']:.1f}",
                         flush=True,

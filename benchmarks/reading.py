@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcqa_kit.models.hardware import choose_hardware
+from mcqa_kit.engine.hardware import choose_hardware
 
 from .racing import Line, plain, product, timed
 from .training import BATCH, MODEL, sampled, speeds

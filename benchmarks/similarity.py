@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import mcqa_kit
-from mcqa_kit.models.hardware import choose_hardware
+from mcqa_kit.engine.hardware import choose_hardware
 
 from .racing import Line, line, plain, product, race, timed
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import mcqa_kit
-from mcqa_kit.models.hardware import choose_hardware
+from mcqa_kit.engine.hardware import choose_hardware
 from mcqa_kit.tables.sampling import sample
 
 from .racing import Line, Timing, plain, product, ratio, timed

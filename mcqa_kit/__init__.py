@@ -10,54 +10,54 @@ from .errors import DataError, DownloadError, McqaError, ModelError, StorageErro
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .analysis.analyze import analyze as analyze
-    from .answer_similarity.measure import similarity as similarity
-    from .auditing.audit import audit as audit
-    from .auditing.validate import validate as validate
-    from .comparing.choice_predictions import ChoiceEvaluation as ChoiceEvaluation
-    from .comparing.compare import compare as compare
-    from .conversion.convert import convert as convert
-    from .conversion.listing import datasets as datasets
-    from .conversion.resolve import load as load
-    from .display.show import show as show
-    from .evaluation import evaluate as evaluate
-    from .reporting.report import report as report
-    from .scoring.spans import SpanEvaluation as SpanEvaluation
-    from .scoring.spans import score as score
-    from .studies.study import study as study
-    from .studies.transfer import transfer as transfer
-    from .train_options import TrainOptions as TrainOptions
-    from .training.choices.model import ChoiceModel as ChoiceModel
-    from .training.choices.results import Accuracy as Accuracy
-    from .training.loading import load_run as load_run
-    from .training.predict import predict as predict
-    from .training.readers.model import ReaderModel as ReaderModel
-    from .training.train import train as train
+    from .data.convert import convert as convert
+    from .data.listing import datasets as datasets
+    from .data.resolve import load as load
+    from .diagnostics.analyze.job import analyze as analyze
+    from .diagnostics.audit.job import audit as audit
+    from .diagnostics.similarity import similarity as similarity
+    from .diagnostics.validate import validate as validate
+    from .engine.options import TrainOptions as TrainOptions
+    from .evaluation.choices import Accuracy as Accuracy
+    from .evaluation.choices import ChoiceEvaluation as ChoiceEvaluation
+    from .evaluation.spans import SpanEvaluation as SpanEvaluation
+    from .evaluation.spans import score as score
+    from .experiments.compare import compare as compare
+    from .experiments.report import report as report
+    from .experiments.study import study as study
+    from .experiments.transfer import transfer as transfer
+    from .reporting.show import show as show
+    from .runner.evaluate import evaluate as evaluate
+    from .runner.loading import load_run as load_run
+    from .runner.model import ChoiceModel as ChoiceModel
+    from .runner.predict import predict as predict
+    from .runner.reader_model import ReaderModel as ReaderModel
+    from .runner.train import train as train
 
 _HOMES = {
-    "Accuracy": "training.choices.results",
-    "ChoiceEvaluation": "comparing.choice_predictions",
-    "ChoiceModel": "training.choices.model",
-    "ReaderModel": "training.readers.model",
-    "SpanEvaluation": "scoring.spans",
-    "TrainOptions": "train_options",
-    "analyze": "analysis.analyze",
-    "audit": "auditing.audit",
-    "compare": "comparing.compare",
-    "convert": "conversion.convert",
-    "datasets": "conversion.listing",
-    "evaluate": "evaluation",
-    "load": "conversion.resolve",
-    "load_run": "training.loading",
-    "predict": "training.predict",
-    "report": "reporting.report",
-    "score": "scoring.spans",
-    "show": "display.show",
-    "similarity": "answer_similarity.measure",
-    "study": "studies.study",
-    "train": "training.train",
-    "transfer": "studies.transfer",
-    "validate": "auditing.validate",
+    "Accuracy": "evaluation.choices",
+    "ChoiceEvaluation": "evaluation.choices",
+    "ChoiceModel": "runner.model",
+    "ReaderModel": "runner.reader_model",
+    "SpanEvaluation": "evaluation.spans",
+    "TrainOptions": "engine.options",
+    "analyze": "diagnostics.analyze.job",
+    "audit": "diagnostics.audit.job",
+    "compare": "experiments.compare",
+    "convert": "data.convert",
+    "datasets": "data.listing",
+    "evaluate": "runner.evaluate",
+    "load": "data.resolve",
+    "load_run": "runner.loading",
+    "predict": "runner.predict",
+    "report": "experiments.report",
+    "score": "evaluation.spans",
+    "show": "reporting.show",
+    "similarity": "diagnostics.similarity",
+    "study": "experiments.study",
+    "train": "runner.train",
+    "transfer": "experiments.transfer",
+    "validate": "diagnostics.validate",
 }
 
 __all__ = [

@@ -9,7 +9,7 @@ from mcqa_kit.plugins import (
     Scorer,
     Turn,
     agreement,
-    among_themselves,
+    human_agreement,
     leaving_one_out,
     mean_of,
     tokens,
@@ -53,9 +53,7 @@ def _score_turn(turn: Turn, answer: Answer | None) -> tuple[float | None, ...]:
     if len(references) == 1:
         return f1, em, None, None
     repeated = sum(references.count(right) > 1 for right in references)
-    human = (
-        repeated if repeated == len(references) else sum(among_themselves(references, agreement))
-    )
+    human = repeated if repeated == len(references) else sum(human_agreement(references, agreement))
     return f1, em, 100 * human / len(references), 100 * repeated / len(references)
 
 

@@ -8,11 +8,11 @@ from mcqa_kit.plugins import (
     Metric,
     MetricOptions,
     Scores,
+    cached_values,
     check_revision,
     choose_hardware,
     embed,
     model_revision,
-    remembered,
 )
 
 
@@ -31,7 +31,7 @@ def score(references: Sequence[str], candidates: Sequence[str], options: MetricO
         return [100 * float(vector[a] @ vector[b]) for a, b in pairs]
 
     key = signature, hardware.device.type, version("sentence-transformers"), references, candidates
-    return Scores(remembered(key, cosines), signature)
+    return Scores(cached_values(key, cosines), signature)
 
 
 METRIC = Metric("embedding", "Embedding", score)

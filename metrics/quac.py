@@ -7,7 +7,7 @@ from mcqa_kit.plugins import (
     Scored,
     Scorer,
     Turn,
-    among_themselves,
+    human_agreement,
     leaving_one_out,
     mean_in_order,
     mean_of,
@@ -40,7 +40,7 @@ def _score_turn(turn: Turn, answer: Answer | None) -> dict[str, float]:
     spans = [tokens(text) for text in turn.references if text != _NO_ANSWER]
     unanswerable = 2 * len(spans) <= len(turn.references)
     single = unanswerable or len(spans) == 1
-    human = 1.0 if single else mean_in_order(among_themselves(spans, token_f1))
+    human = 1.0 if single else mean_in_order(human_agreement(spans, token_f1))
     if answer is None:
         f1 = 0.0
     elif unanswerable:

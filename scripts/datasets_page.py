@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import mcqa_kit
-from mcqa_kit.splits import SPLITS
+from mcqa_kit.tables.splits import SPLITS
 
 PAGE = Path(__file__).parents[1] / "docs" / "datasets.md"
 

@@ -1,20 +1,21 @@
 """Writes the bundled sample from model-written templates: `python scripts/make_sample.py`.
 
-Both variants have the same passages, questions and right answers. They differ in the wrong ones.
+A passage tells where two things are, and the question asks for one. The other thing's place is
+often a wrong answer, so that matching
+words against the passage is not enough. In `sample_near` the wrong answers share more words with
+the correct one.
 """
 
 import itertools
 import json
 from pathlib import Path
 
-from mcqa_kit.draws import shuffled
+from mcqa_kit.files.hashing import shuffled
 
 FOLDER = Path(__file__).parent.parent / "converters" / "sample_data"
 SIZES = {"train": 240, "validation": 120}
 
-PEOPLE = ["baker", "nurse", "pilot", "farmer", "tailor", "teacher", "sailor", "painter"]
 THINGS = ["key", "map", "ticket", "letter", "torch", "whistle", "compass", "ribbon", "coin", "pen"]
-VERBS = ["left", "hid", "found", "put"]
 COLOURS = ["red", "blue", "green", "yellow", "black", "white", "grey", "brown"]
 PLACES = ["drawer", "basket", "cupboard", "suitcase", "bucket", "van", "shed", "tent", "jar", "box"]
 ELSEWHERE = [
@@ -33,36 +34,34 @@ ELSEWHERE = [
 ]
 
 
-def questions(number: int, scene: tuple[str, ...]) -> dict[str, dict[str, object]]:
-    person, verb, thing, colour, place = scene
-    right = f"in the {colour} {place}"
-    other_colour = shuffled([c for c in COLOURS if c != colour], number, "colour")[0]
-    other_place = shuffled([p for p in PLACES if p != place], number, "place")[0]
-    wrong = {
-        "sample": shuffled(ELSEWHERE, number, "elsewhere")[:2],
-        "sample_near": [f"in the {other_colour} {place}", f"in the {colour} {other_place}"],
+def question(variant: str, number: int) -> dict[str, object]:
+    things, colours, places = (
+        shuffled(each, number, each[0]) for each in (THINGS, COLOURS, PLACES)
+    )
+    inside = [f"in the {colour} {place}" for colour, place in zip(colours, places, strict=False)]
+    outside = shuffled(ELSEWHERE, number, "elsewhere")
+    correct = inside[0] if variant == "sample_near" or number % 2 else outside[0]
+    near = [f"in the {colours[1]} {places[0]}", f"in the {colours[0]} {places[1]}", *inside[2:4]]
+    others = near if variant == "sample_near" else [*outside[1:4], inside[1]]
+    second, *absent = shuffled(others, number, "others")
+    facts = [f"The {things[0]} is {correct}.", f"The {things[1]} is {second}."]
+    choices = shuffled([correct, absent[0], second if number % 3 else absent[1]], number, "order")
+    return {
+        "context": " ".join(shuffled(facts, number, "facts")),
+        "question": f"Where is the {things[0]}?",
+        "choices": choices,
+        "label": choices.index(correct),
     }
-    variants = {}
-    for name, texts in wrong.items():
-        choices = shuffled([right, *texts], number, "order")
-        variants[name] = {
-            "context": f"The {person} {verb} a {thing} {right}.",
-            "question": f"Where was the {thing}?",
-            "choices": choices,
-            "label": choices.index(right),
-        }
-    return variants
 
 
 def main() -> None:
-    scenes = list(itertools.product(PEOPLE, VERBS, THINGS, COLOURS, PLACES))
-    numbered = enumerate(shuffled(scenes, "scenes"))
-    for split, size in SIZES.items():
-        rows = [questions(*scene) for scene in itertools.islice(numbered, size)]
-        for name in rows[0]:
-            (FOLDER / name).mkdir(parents=True, exist_ok=True)
-            lines = "".join(json.dumps(row[name]) + "\n" for row in rows)
-            (FOLDER / name / f"{split}.jsonl").write_text(lines, encoding="utf-8")
+    for variant in ("sample", "sample_near"):
+        numbers = itertools.count()
+        for split, size in SIZES.items():
+            lines = (
+                json.dumps(question(variant, n)) + "\n" for n in itertools.islice(numbers, size)
+            )
+            (FOLDER / variant / f"{split}.jsonl").write_text("".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,10 @@ _FORKING = multiprocessing.get_context("forkserver")
 _FORKING.set_forkserver_preload(
     [
         "mcqa_kit.cli.app",
-        "mcqa_kit.training.execution",
+        "mcqa_kit.runner.train",
+        "mcqa_kit.engine.trainer",
         "mcqa_kit.engine.classifier",
-        "mcqa_kit.engine.reading.answering",
+        "mcqa_kit.methods.readers.decoding",
         "transformers.models.bert.modeling_bert",
         "matplotlib.figure",
     ]

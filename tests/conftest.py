@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import httpx
+import huggingface_hub
 import hypothesis
 import pytest
 from typer.testing import CliRunner
@@ -33,15 +34,22 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("MCQA_KIT_SOURCES", raising=False)
     monkeypatch.delenv("MCQA_KIT_WORKDIR", raising=False)
     monkeypatch.setenv("MCQA_KIT_CACHE", str(tmp_path / "cache"))
-    for plugins in (registry.converters, registry.metrics, registry.scorers):
+    for plugins in (registry.converters, registry.metrics, registry.scorers, registry.methods):
         monkeypatch.setattr(plugins, "by_name", dict(plugins.by_name))
-    stream = httpx.stream
+    stream, snapshot = httpx.stream, huggingface_hub.snapshot_download
 
     def loopback_only(method, url, **options):
         assert httpx.URL(url).host == "127.0.0.1", f"a test asked for {url}"
         return stream(method, url, **options)
 
+    def from_loopback_hub(repo, **options):
+        if options.get("repo_type") == "dataset":
+            assert options["local_files_only"] or "127.0.0.1" in options["endpoint"], repo
+            options["cache_dir"] = tmp_path / "hub"
+        return snapshot(repo, **options)
+
     monkeypatch.setattr(httpx, "stream", loopback_only)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", from_loopback_hub)
     yield
     log = logging.getLogger("mcqa_kit")
     log.handlers, log.propagate = [], True

@@ -1,5 +1,7 @@
 """A real HTTP server on the loopback address, whose answers each test scripts."""
 
+import hashlib
+import json
 import threading
 import time
 from collections import Counter
@@ -50,3 +52,24 @@ def server():
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
         running.shutdown()
+
+
+@pytest.fixture
+def hub(server, monkeypatch):
+    """Publishes a dataset's files on the server, as the Hub's API has them. Gives the commit."""
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+
+    def publish(repo, files):
+        commit, hashes = "a" * 40, {name: hashlib.sha1(files[name]).hexdigest() for name in files}
+        facts = {"id": repo, "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+        tree = [{"type": "file", "path": n, "size": len(files[n]), "oid": hashes[n]} for n in files]
+        pages = dict.fromkeys(("", "/revision/main", f"/revision/{commit}"), facts)
+        for path, value in (pages | {f"/tree/{commit}": tree}).items():
+            server.answers[f"/api/datasets/{repo}{path}"] = [Answer(json.dumps(value).encode())]
+        for name, content in files.items():
+            headers = {"X-Repo-Commit": commit, "ETag": f'"{hashes[name]}"'}
+            answer = Answer(content, headers=headers)
+            server.answers[f"/datasets/{repo}/resolve/{commit}/{name}"] = [answer]
+        return commit
+
+    return publish

@@ -65,7 +65,11 @@ def shrunk(line, model):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if p.stem not in ("plugins", "performance") and "```sh" in p.read_text()]
+    [
+        p
+        for p in PAGES
+        if p.stem not in ("plugins", "methods", "performance") and "```sh" in p.read_text()
+    ]
     + [ROOT / "docs/python.md"],
     ids=lambda page: page.stem,
 )
@@ -97,7 +101,7 @@ def test_links_and_options_exist(page, cli):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
         ]
-    commands = re.findall(r"(?m)^  (\w+) ", cli("--help").stdout.partition("Commands:")[2])
+    commands = re.findall(r"(?m)^  (\w+) ", cli("--help").stdout.partition("Prepare data:")[2])
     known = " ".join(cli(f"{name} --help").stdout for name in ("", *commands))
     prose = BLOCK.sub("", text) if page.stem != "performance" else ""
     assert set(re.findall(r"`(--[\w-]+)", prose)) <= set(re.findall(r"--[\w-]+", known))

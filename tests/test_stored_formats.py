@@ -10,7 +10,7 @@ import pytest
 from safetensors.torch import load_file
 
 import mcqa_kit
-from mcqa_kit.runs.record import FORMAT as RUN_FORMAT
+from mcqa_kit.runner.record import FORMAT as RUN_FORMAT
 from mcqa_kit.tables.info import FORMAT as TABLE_FORMAT
 
 STORED = Path(__file__).parent / "stored"

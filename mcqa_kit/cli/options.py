@@ -1,80 +1,103 @@
-"""Options that several commands share."""
+"""How a command declares its options, and the options that several commands share."""
 
-import dataclasses
-import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, get_type_hints
 
-import typer
-
-from ..convert_options import ConvertOptions
-from ..plugins.metric import METRICS
-from ..train_options import TrainOptions, flag
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Workdir = Annotated[
-    Path | None,
-    typer.Option(help="The folder of tables and runs; else MCQA_KIT_WORKDIR, else ./mcqa_work."),
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
-Metrics = Annotated[str, typer.Option(help="The measures of similarity, parted by commas.")]
-EmbeddingModel = Annotated[str, typer.Option(help="The model of the embedding metric.")]
-EmbeddingPrefix = Annotated[
-    str | None,
-    typer.Option(help="What goes before each embedded text, such as 'query: ' for e5."),
-]
-ScoredSplit = Annotated[
-    str | None, typer.Option(help="By default validation, else the only labelled split.")
-]
-Predictions = Annotated[
-    Path | None, typer.Option(help="A file of ids and answers, or in a dataset's format.")
-]
-Labels = Annotated[
-    str | None, typer.Option(help="How predicted choices are written: letters, 0, 1 or text.")
-]
-Rules = Annotated[
-    str | None, typer.Option(help="Score by coqa, quac or squad2; by default the dataset's own.")
-]
-ALL_METRICS = ",".join(METRICS)
-DATASET_HELP = "A dataset's name, a table, a folder of tables, or a file."
-
-Command = Callable[..., None]
+from ..data.options import ConvertOptions
+from ..engine.options import TrainOptions
+from ..files.names import enumerated
+from ..plugins import registry
+from ..plugins.method import Method
+from ..plugins.metric import EMBEDDING_MODEL, METRICS
 
 
-def training_options(*names: str, without: Sequence[str] = ()) -> Callable[[Command], Command]:
-    """Give a command's `**options` these fields of TrainOptions, or all of them."""
-    return _options_from(TrainOptions, names, without)
+@dataclass(frozen=True)
+class Option:
+    """A keyword of the command's function. One that is not typed keeps the function's default."""
+
+    name: str
+    type: Any
+    help: str
+    required: bool = False
+    positional: bool = False
+    #: Its spelling, where that is not its name.
+    flag: str | None = None
+    default: object = None
+    #: The section of the help, if it is not a main option.
+    topic: str | None = None
 
 
-def own_file_options(command: Command) -> Command:
-    return _options_from(ConvertOptions, (), ())(command)
+@dataclass(frozen=True)
+class Command:
+    """A shell over the public function of the same name."""
 
+    name: str
+    help: str
+    #: Turns the function's result into text.
+    show: Callable[[Any], str]
+    options: Sequence[Option]
+    #: Selects the methods whose own options it takes.
+    methods: Callable[[type[Method]], bool] | None = None
 
-def _options_from(
-    source: Any, names: Sequence[str], without: Sequence[str]
-) -> Callable[[Command], Command]:
-    def parameter(field: "dataclasses.Field[Any]") -> inspect.Parameter:
-        # What is not typed stays None, so that a file or a preset can give it.
-        shown = str(field.default) if field.default else False
-        option = typer.Option(flag(field.name), help=field.metadata["help"], show_default=shown)
-        kind: Any = field.type
-        return inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[kind | None, option],
-        )
-
-    def extend(command: Command) -> Command:
-        *own, _ = inspect.signature(command).parameters.values()
-        fields = [
-            f for f in dataclasses.fields(source) if f.name in names or (f.metadata and not names)
+    def all_options(self) -> list[Option]:
+        """Only the command that runs asks for these, since that loads the methods' plug-ins."""
+        listed = [
+            *self.options,
+            _WORKDIR,
+            Option("json", bool, "Print one JSON object and nothing else."),
         ]
-        taken = {*without, *(each.name for each in own)}
-        parameters = [*own, *(parameter(each) for each in fields if each.name not in taken)]
-        vars(command)["__signature__"] = inspect.Signature(parameters)
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
+        chosen = (
+            list(filter(self.methods, registry.methods.by_name.values())) if self.methods else []
+        )
+        for method, name in ((each, name) for each in chosen for name in each.options()):
+            if all(each.name != name for each in listed):
+                owners = enumerated(each.name for each in chosen if name in each.options())
+                listed += [replace(*options_of(method, name), topic=f"Options of {owners}")]
+        return listed
 
-    return extend
+
+#: The sections of a command's help after its main options. The methods' own options follow these.
+TOPICS = {
+    "Data": "limit eval_limit train_split eval_split holdout folds fold data_seed",
+    "Optimization": "warmup weight_decay dropout lora keep patience lr_search init",
+    "Hardware": "device precision engine trust_remote_code compile gradient_checkpointing",
+    "Checkpoints and logs": "checkpoint_minutes checkpoint_steps keep_checkpoints report_to",
+}
+
+
+def options_of(owner: Any, *names: str, without: Collection[str] = ()) -> list[Option]:
+    """These fields of a dataclass, or all that have a help text."""
+    types = get_type_hints(owner)
+    topics = {name: topic for topic, listed in TOPICS.items() for name in listed.split()}
+    return [
+        Option(
+            f.name, types[f.name], f.metadata["help"], default=f.default, topic=topics.get(f.name)
+        )
+        for f in fields(owner)
+        if f.metadata and f.name not in without and (f.name in names or not names)
+    ]
+
+
+_WORKDIR = Option("workdir", Path, "The work folder; else MCQA_KIT_WORKDIR, else ./mcqa_work.")
+HARDWARE = options_of(TrainOptions, "device", "precision", "engine", "trust_remote_code")
+CUSTOM_FILE = [replace(each, topic="Reading your own file") for each in options_of(ConvertOptions)]
+DATASET_HELP = "A dataset's name, a table, a folder of tables, or a file."
+DATASET = Option("dataset", str, DATASET_HELP, required=True)
+DATASETS = Option("dataset", list[str], f"{DATASET_HELP} May be repeated.", required=True)
+RUN_DATASET = Option("dataset", str, f"{DATASET_HELP} By default the run's own.")
+ANY_SPLIT = Option("split", str, "One split; by default all.")
+SCORED_SPLIT = Option("split", str, "By default validation, else the only labelled split.")
+OUT = Option("out", Path, "Where to write the result; by default in the work folder.")
+OVERWRITE = Option("overwrite", bool, "Replace what is there.")
+METRIC_NAMES = Option(
+    "metrics", str, "Comma-separated similarity metrics.", default=",".join(METRICS)
+)
+EMBEDDER = Option("embedding_model", str, "The embedding metric's model.", default=EMBEDDING_MODEL)
+PREFIX = Option(
+    "embedding_prefix", str, "What precedes each embedded text, such as 'query: ' for e5."
+)
+PREDICTIONS = Option("predictions", Path, "A file of ids and answers, or in a dataset's format.")
+LABELS = Option("labels", str, "How predicted choices are written: letters, 0, 1 or text.")
+RULES = Option("rules", str, "Score by coqa, quac or squad2; by default the dataset's own.")

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
@@ -11,46 +11,46 @@ import typer
 
 import mcqa_kit
 
+from ..engine.hardware import is_main_process
 from ..errors import McqaError, UsageError
-from ..models.hardware import is_leader
 from ..progress import Advance, show_with
+from ..results import to_json
+from .options import Command
 
 
-def run_job(job: str, words: Callable[[Any], str], given: dict[str, Any]) -> None:
-    """Call the public function `job` with a command's arguments, which have the same names."""
-    arguments = given | {k: v for k, v in given.get("options", {}).items() if v is not None}
-    as_json, _ = arguments.pop("json"), arguments.pop("options", None)
+def run_job(command: Command, **given: Any) -> None:
+    """Call the command's public function with the options that were typed."""
+    as_json = given.pop("json")
+    arguments = {name: value for name, value in given.items() if value is not None}
     _report_to_stderr()
     try:
         # Whatever a library or a plug-in prints must not end up in the result.
         with redirect_stdout(sys.stderr):
-            result = getattr(mcqa_kit, job)(**arguments)
+            result = getattr(mcqa_kit, command.name)(**arguments)
     except (McqaError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
-        if as_json and is_leader():
+        if as_json and is_main_process():
             typer.echo(_json({"error": str(error)}))
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
     except KeyboardInterrupt:
-        how = " with --resume" * ("resume" in arguments)
+        how = " with --resume" * ("resume" in given)
         typer.echo(f"Interrupted. What was finished is kept; run the command again{how}.", err=True)
         raise typer.Exit(130) from None
-    if is_leader():
-        typer.echo(
-            _json(getattr(result, "as_json", lambda: result)()) if as_json else words(result)
-        )
+    if is_main_process():
+        typer.echo(_json(result) if as_json else command.show(result))
     if getattr(result, "failed", False):
         raise typer.Exit(1)
 
 
 def _json(value: Any) -> bytes:
-    return msgspec.json.encode(value, enc_hook=str)
+    return msgspec.json.encode(to_json(value), enc_hook=str)
 
 
 def _report_to_stderr() -> None:
     log = logging.getLogger("mcqa_kit")
     log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO if is_leader() else logging.ERROR)
-    if is_leader() and sys.stderr.isatty():
+    log.setLevel(logging.INFO if is_main_process() else logging.ERROR)
+    if is_main_process() and sys.stderr.isatty():
         show_with(_bar)
 
 
@@ -60,4 +60,11 @@ def _bar(title: str, total: int | None, unit: str) -> Iterator[Advance]:
 
     scaled = unit != "steps"
     with tqdm(desc=title, total=total, unit=f" {unit}", unit_scale=scaled, leave=False) as bar:
-        yield bar.update
+
+        def advance(amount: int) -> None:
+            if not bar.n:
+                # What came before the first progress says nothing about the rest.
+                bar.unpause()
+            bar.update(amount)
+
+        yield advance

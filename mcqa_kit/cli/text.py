@@ -1,15 +1,21 @@
 """The parts that every command's text is made of."""
 
-import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..results import Result
 
 FOR_REAL_DATA = "For a real dataset, run: mcqa-kit study commonsense_qa"
+DEMONSTRATION = (
+    "This is a demonstration on a model-written sample, and says nothing about real data.\n"
+    + FOR_REAL_DATA
+)
 _PROVENANCE = {
     "unofficial": "is not made from the official files",
     "unverified": "has the official number of rows, but its files have no hash on record",
-    "derived": "is made from a span dataset, and is no published benchmark",
-    "own": "is your own data, and no published benchmark",
+    "derived": "is made from a span dataset, and is not a published benchmark",
+    "own": "is your own data, and not a published benchmark",
 }
 
 
@@ -17,10 +23,13 @@ def provenance(dataset: str, split: str, mark: str) -> list[str]:
     return [f"{dataset} {split} {_PROVENANCE[mark]}."] if mark in _PROVENANCE else []
 
 
-def scored_on(result: Any) -> str:
-    """A score on a part of train must not read as one on the rows that were learnt."""
-    held = re.search(r"\[(held-out|folds?)=", result.signature.partition("|")[0])
-    return f"{result.dataset} {result.split}{' (held out)' if held else ''}"
+def signatures(*results: "Result") -> list[str]:
+    """In short. `--json` has them whole."""
+    return [f"Signature: {each.identity.short}" for each in results]
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
 
 
 def paragraphs(*groups: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Saves a run's state now and then, so that it can go on after any interruption."""
+"""Saves a run's state now and then, so that it can continue after any interruption."""
 
 import logging
 import pickle
@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
-from ..atomic import new_file
 from ..errors import DataError
-from ..train_options import TrainOptions
+from ..files.atomic import new_file
+from .options import TrainOptions
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Checkpoints:
             try:
                 return dict(torch.load(path, "cpu", weights_only=True))
             except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
-                log.warning(f"{path} is damaged, and is passed over.")
+                log.warning(f"{path} is damaged, and is skipped.")
         if saved:
             raise DataError(
                 f"No checkpoint in {self._folder} can be read. Start again with --overwrite."

@@ -1,15 +1,18 @@
-"""A pretrained model with a head that gives logits for each sequence."""
+"""A pretrained model with a classification head, which gives logits for each sequence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from ..models.hardware import Hardware
-from ..models.loading import text_config
-from .network import Network, last_layer
-from .template import Tokens
+from ..progress import tracking
+from .hardware import Hardware
+from .loading import text_config
+from .network import Network, infer, last_layer
+from .objective import Step
+from .options import TrainOptions
+from .tokenization import ChoiceTokenizer, Tokens
 
 #: In config.json: what is added to the logits of a head that has no bias.
 _OFFSET = "mcqa_kit_logit_offset"
@@ -19,19 +22,13 @@ class Classifier(Network):
     pools = True
 
     def __init__(
-        self,
-        name: str,
-        labels: Sequence[str],
-        hardware: Hardware,
-        trust_remote_code: bool = False,
-        dropout: float | None = None,
+        self, name: str, labels: Sequence[str], hardware: Hardware, options: TrainOptions
     ) -> None:
         super().__init__(
             AutoModelForSequenceClassification,
             name,
             hardware,
-            trust_remote_code,
-            dropout,
+            options,
             id2label=dict(enumerate(labels)),
             label2id={label: number for number, label in enumerate(labels)},
             problem_type=None,
@@ -39,8 +36,9 @@ class Classifier(Network):
         self.head = last_layer(self.model, len(labels))
         self.head.register_forward_hook(_in_float32)
         self._set_offset(getattr(self.model.config, _OFFSET, None))
+        self.encode = ChoiceTokenizer(self.tokenizer, self.max_length).encode
 
-    def renew_head(self, bias: Sequence[float]) -> None:
+    def reset_head(self, bias: Sequence[float]) -> None:
         """Start the last layer afresh, so that a checkpoint's own head favours neither method."""
         with torch.no_grad():
             spread = getattr(text_config(self.model.config), "initializer_range", 0.02)
@@ -56,7 +54,8 @@ class Classifier(Network):
             setattr(self.model.config, _OFFSET, offset)
 
     def logits(self, sequences: Sequence[Tokens]) -> torch.Tensor:
-        """One pass. Equal sequences go through the model once, unless the engine is plain."""
+        """One micro-batch. Equal sequences go through the model once, unless the engine is
+        plain."""
         plain = self.hardware.engine == "plain"
         keys = [number if plain else each.tobytes() for number, each in enumerate(sequences)]
         distinct = dict(sorted(zip(keys, sequences, strict=True), key=lambda each: -each[1].size))
@@ -66,6 +65,29 @@ class Classifier(Network):
         if isinstance(self._offset, torch.Tensor):
             logits = logits + self._offset
         return logits.index_select(0, self.hardware.put(np.array([rows[key] for key in keys])))
+
+    def score(
+        self, questions: list[list[Tokens]], to_scores: Callable[[torch.Tensor], torch.Tensor]
+    ) -> list[list[float]]:
+        """Equal sequences are scored once, which also makes them tie exactly."""
+        distinct = {tokens.tobytes(): tokens for question in questions for tokens in question}
+        keys = sorted(distinct, key=len, reverse=True)
+        sequences = [distinct[key] for key in keys]
+        with tracking("Predicting", sum(each.shape[1] for each in sequences), "tokens") as advance:
+            parts = list(map(to_scores, infer(self, sequences, advance)))
+        scores = dict(zip(keys, torch.cat(parts).tolist(), strict=True))
+        return [[scores[tokens.tobytes()] for tokens in question] for question in questions]
+
+
+def by_example(logits: torch.Tensor, examples: Step, hardware: Hardware) -> torch.Tensor:
+    """The logits shaped [examples, sequences, labels], padded with minus infinity."""
+    counts = np.array([len(example.sequences) for example in examples])
+    if counts.min() == counts.max():
+        return logits.view(len(counts), -1, logits.shape[1])
+    real = np.arange(counts.max()) < counts[:, None]
+    rows = hardware.put(np.where(real, real.cumsum().reshape(real.shape) - 1, len(logits)).ravel())
+    padded = torch.nn.functional.pad(logits, (0, 0, 0, 1), value=-torch.inf)
+    return padded.index_select(0, rows).view(*real.shape, -1)
 
 
 def _in_float32(

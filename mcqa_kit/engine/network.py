@@ -1,8 +1,10 @@
-"""A pretrained model on its device: loading, passes of bounded size, and saving."""
+"""A pretrained model on its device: loading, micro-batches, inference, LoRA and saving."""
 
 import logging
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,16 +20,20 @@ from transformers import (
 )
 
 from ..errors import ModelError
-from ..models.fast_paths import agrees, allows
-from ..models.hardware import Hardware, keep_freed_memory
-from ..models.loading import loading_model, quietly, text_config, token_limit, weights_only
-from ..models.passes import passes, usual_budget
-from ..models.prepacking import can_prepack
-from .batching import Packed, Padded, first_position, is_layerdrop
-from .dropout import quicken_dropout
-from .template import Tokens
+from ..progress import Advance
+from .batching import Padded, default_max_tokens, first_position, is_layerdrop, micro_batches
+from .fast.checks import agrees, allows
+from .fast.dropout import use_fast_dropout
+from .fast.internals import weights_only
+from .fast.packed_model import Packed
+from .fast.prepacking import can_prepack, prepacked
+from .hardware import Hardware, keep_freed_memory
+from .loading import loading_model, silenced, text_config, token_limit
+from .options import TrainOptions
+from .tokenization import Tokens
 
 log = logging.getLogger(__name__)
+
 
 _NEW_PAD_TOKEN = "<|mcqa_kit_pad|>"
 
@@ -41,12 +47,11 @@ class Network(ABC):
         kind: Any,
         name: str,
         hardware: Hardware,
-        trust_remote_code: bool,
-        dropout: float | None,
+        options: TrainOptions,
         **settings: Any,
     ) -> None:
         """`kind` is one of transformers' Auto classes, and `settings` change its config."""
-        self.hardware = hardware
+        self.hardware, trust_remote_code = hardware, options.trust_remote_code
         keep_freed_memory(hardware)
         with loading_model(name), weights_only() as loading:
             self.tokenizer = AutoTokenizer.from_pretrained(
@@ -54,8 +59,8 @@ class Network(ABC):
             )
             config = AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code)
             config.update(settings)
-            if dropout is not None:
-                _set_dropout(text_config(config), dropout)
+            if options.dropout is not None:
+                _set_dropout(text_config(config), options.dropout)
             self.model, report = kind.from_pretrained(
                 name,
                 config=config,
@@ -65,11 +70,14 @@ class Network(ABC):
                 **loading,
             )
         #: All that training may change.
-        self.learner: torch.nn.Module = self.model
+        self.trainable: torch.nn.Module = self.model
         #: The weights that the checkpoint did not have, and that start at random.
         self.new_weights = {*report["missing_keys"], *(key[0] for key in report["mismatched_keys"])}
         self._check_whole(name)
         self._set_padding()
+        self.max_length = token_limit(
+            config, self.tokenizer, options.max_length, first_position(self.model)
+        )
         try:
             self.model.to(hardware.device)
         except torch.OutOfMemoryError as error:
@@ -80,51 +88,50 @@ class Network(ABC):
         self._layers = [
             m for m in self.model.modules() if isinstance(m, GradientCheckpointingLayer)
         ]
-        self._recomputes = False
+        self._gradient_checkpointing = False
         self.packs = self._batching.packs
-        #: The most tokens in a pass.
-        self.budget = usual_budget(hardware.device, self.packs)
+        #: The most tokens in a micro-batch.
+        self.max_tokens = default_max_tokens(hardware.device, self.packs)
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         """Whether all its weights were loaded, and none has started at random."""
         return not self.new_weights
 
-    def limit(self, wanted: int) -> int:
-        return token_limit(self.model.config, self.tokenizer, wanted, first_position(self.model))
-
     @abstractmethod
     def logits(self, sequences: Sequence[Tokens]) -> Any:
-        """One pass."""
+        """One micro-batch."""
 
-    def pace(self, weight: str) -> float:
+    def lr_multiplier(self, weight: str) -> float:
         """What the learning rate is multiplied by for the weight of this name."""
         return 1
 
-    def passes(self, groups: Sequence[Sequence[Tokens]]) -> Iterator[list[int]]:
-        """The numbers of the groups in each pass. A group's sequences stay together."""
+    def micro_batches(self, groups: Sequence[Sequence[Tokens]]) -> Iterator[list[int]]:
+        """The numbers of the groups in each micro-batch. A group's sequences stay together."""
         lengths = [[sequence.shape[1] for sequence in group] for group in groups]
-        return passes(lengths, self.budget, self.packs)
+        return micro_batches(lengths, self.max_tokens, self.packs)
 
-    def halve_budget(self, groups: Sequence[Sequence[Tokens]]) -> bool:
-        """After memory has run out on these. False if their passes can be no smaller."""
+    def halve_max_tokens(self, groups: Sequence[Sequence[Tokens]]) -> bool:
+        """After memory has run out on these. False if their micro-batches can be no smaller."""
         sizes = [len(group) * max(sequence.shape[1] for sequence in group) for group in groups]
-        if len(groups) < 2 or self.budget < 2 * min(sizes):
+        if len(groups) < 2 or self.max_tokens < 2 * min(sizes):
             return False
-        self.budget = min(self.budget, sum(sizes)) // 2
-        log.info(f"Memory ran out, so work goes on in passes of {self.budget:,} tokens.")
+        self.max_tokens = min(self.max_tokens, sum(sizes)) // 2
+        log.info(
+            f"Memory ran out, so work continues in micro-batches of {self.max_tokens:,} tokens."
+        )
         return True
 
-    def recompute(self) -> bool:
+    def enable_gradient_checkpointing(self) -> bool:
         """Turn gradient checkpointing on. False if it is on already, or the model has none."""
-        if self._recomputes or not self._layers:
+        if self._gradient_checkpointing or not self._layers:
             return False
         for layer in self._layers:
             layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
-        self._recomputes = True
+        self._gradient_checkpointing = True
         return True
 
-    def tune_for_training(self, compile: bool) -> None:
+    def prepare_for_training(self, compile: bool) -> None:
         if compile:
             # Layers are alike, so one compilation serves nearly all of them.
             for layer in self._layers:
@@ -132,10 +139,10 @@ class Network(ABC):
         elif self.hardware.device.type == "cpu" and allows(
             "quick dropout", self.model, self.hardware
         ):
-            quicken_dropout(self.learner)
+            use_fast_dropout(self.trainable)
 
     def save(self, folder: Path) -> None:
-        with quietly():
+        with silenced():
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
 
@@ -165,7 +172,7 @@ class Network(ABC):
         """The logits of three short sequences or, without pooling, their tokens' last states."""
         words = self.model.get_input_embeddings().num_embeddings
         ids = np.setdiff1d(np.arange(32) * 37 % words, [self.tokenizer.pad_token_id])
-        lengths = np.minimum([11, 7, 4], self.limit(11))
+        lengths = np.minimum([11, 7, 4], self.max_length)
         sequences = [np.stack([np.resize(ids[n:], n), np.arange(n) > n // 2]) for n in lengths]
         inputs = batching.inputs(sequences)
         if self.pools:
@@ -218,3 +225,54 @@ def last_layer(model: Any, outputs: int) -> torch.nn.Linear:
         and layer.out_features == outputs
         and layer not in inside
     )
+
+
+def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> list[Any]:
+    """Each micro-batch's logits. The sequences come longest first, which is the micro-batches'
+    order too."""
+    network.trainable.eval()
+    groups = [[tokens] for tokens in sequences]
+    parts, done, base = [], 0, network.model.base_model
+    # Under inference_mode, autocast would cast the weights again for every pass.
+    with (
+        torch.no_grad(),
+        network.hardware.autocast(),
+        prepacked(base, network.hardware.dtype, network.max_tokens)
+        if network.prepacks
+        else nullcontext(),
+    ):
+        while done < len(sequences):
+            try:
+                for numbers in network.micro_batches(groups[done:]):
+                    batch = sequences[done : done + len(numbers)]
+                    parts.append(network.logits(batch))
+                    done += len(batch)
+                    advance(sum(tokens.shape[1] for tokens in batch))
+            except torch.OutOfMemoryError as error:
+                if not network.halve_max_tokens(groups[done:]):
+                    raise ModelError(
+                        "The device ran out of memory on a single sequence. Use --device cpu."
+                    ) from error
+    return parts
+
+
+@contextmanager
+def adapters(network: Network, rank: int | None) -> Iterator[None]:
+    """In the block, only the adapters, the head and the weights that started at random train."""
+    if rank is None:
+        yield
+        return
+    from peft import LoraConfig, get_peft_model
+
+    model = network.model
+    new = [weight for name, weight in model.named_parameters() if name in network.new_weights]
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+    with warnings.catch_warnings():
+        # peft sets this itself for GPT-2's transposed layers, and says so.
+        warnings.filterwarnings("ignore", "fan_in_fan_out")
+        adapted = get_peft_model(model.base_model, config)
+    for weight in new:
+        weight.requires_grad_(True)
+    yield
+    adapted.merge_and_unload()
+    model.requires_grad_(True)

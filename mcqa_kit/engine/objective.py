@@ -1,20 +1,21 @@
-"""What the trainer needs of a method: how a step is drawn, and its loss."""
+"""What the training loop needs of a method. It imports no torch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import torch
+from .hardware import Hardware
 
-from ..models.hardware import Hardware
-from ..train_options import TrainOptions
-from .template import Tokens
+if TYPE_CHECKING:
+    import torch
+
+    from .tokenization import Tokens
 
 
 class Example(NamedTuple):
-    """The sequences that one term of the loss needs, and what is right for that term."""
+    """The sequences that one term of the loss needs, and that term's target."""
 
-    sequences: Sequence[Tokens]
+    sequences: Sequence["Tokens"]
     target: Any
 
 
@@ -22,14 +23,10 @@ Step = list[Example]
 
 
 class Objective(ABC):
-    def __init__(self, options: TrainOptions) -> None:
-        self.options = options
+    def steps(self, batches: list[Step], generator: "torch.Generator") -> list[Step]:
+        """The examples of each step in an epoch, from its batches of questions."""
+        return batches
 
     @abstractmethod
-    def steps(self, batches: list[Step], generator: torch.Generator) -> list[Step]:
-        """An epoch's steps, from its batches of questions."""
-
-    @abstractmethod
-    def summed_loss(
-        self, logits: Any, examples: Sequence[Example], hardware: Hardware
-    ) -> torch.Tensor: ...
+    def losses(self, logits: Any, examples: Step, hardware: Hardware) -> "torch.Tensor":
+        """The loss of each example, from the network's logits for all their sequences."""

@@ -1,55 +1,85 @@
-"""All that a converter or a metric needs from the core."""
+"""All that a converter, a metric or a method needs from the core."""
 
-from ..draws import digest
+from ..engine.embedding import embed
+from ..engine.hardware import Hardware, choose_hardware
+from ..engine.loading import check_revision, model_revision
+from ..engine.objective import Example
+from ..engine.options import TrainOptions, option
 from ..errors import LabelError, RecordError
-from ..models.embedding import embed
-from ..models.hardware import Hardware, choose_hardware
-from ..models.revision import check_revision, model_revision
+from ..files.hashing import digest
 from ..progress import tracking
 from ..spans.tokens import (
     agreement,
-    among_themselves,
+    human_agreement,
     leaving_one_out,
     mean_in_order,
     token_f1,
     tokens,
 )
-from .converter import Converter, Download, HubCopy, Question
-from .metric import Metric, MetricOptions, Scores
-from .record import Record, label_position
+from .converter import Converter, Download, HubCopy, Question, Record, label_position
+from .method import (
+    ChoiceMethod,
+    ClassifierMethod,
+    Method,
+    Output,
+    ReaderInput,
+    SpanMethod,
+    SpanPrediction,
+    TrainableMethod,
+)
+from .metric import (
+    Answer,
+    Metric,
+    MetricOptions,
+    Scored,
+    Scorer,
+    Scores,
+    Turn,
+    cached_values,
+    mean_of,
+)
 from .registry import register
-from .remembering import remembered
-from .scorer import Answer, Scored, Scorer, Turn, mean_of
 
 __all__ = [
     "Answer",
+    "ChoiceMethod",
+    "ClassifierMethod",
     "Converter",
     "Download",
+    "Example",
     "Hardware",
     "HubCopy",
     "LabelError",
+    "Method",
     "Metric",
     "MetricOptions",
+    "Output",
     "Question",
+    "ReaderInput",
     "Record",
     "RecordError",
     "Scored",
     "Scorer",
     "Scores",
+    "SpanMethod",
+    "SpanPrediction",
+    "TrainOptions",
+    "TrainableMethod",
     "Turn",
     "agreement",
-    "among_themselves",
+    "cached_values",
     "check_revision",
     "choose_hardware",
     "digest",
     "embed",
+    "human_agreement",
     "label_position",
     "leaving_one_out",
     "mean_in_order",
     "mean_of",
     "model_revision",
+    "option",
     "register",
-    "remembered",
     "token_f1",
     "tokens",
     "tracking",

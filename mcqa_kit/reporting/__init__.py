@@ -1,1 +1,1 @@
-"""The report on a study: its sentences, tables and plots."""
+"""Pages, plots and LaTeX, which are drawn from results."""

@@ -1,18 +1,45 @@
-"""Where a report's page and its folder of tables and plots go, and what they may replace."""
+"""Fills the HTML templates, and writes a report's page with its folder of tables and plots."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
+import jinja2
 
-from ..atomic import write_output, writing
-from ..display.pages import is_ours
-from ..draws import digest
 from ..errors import UsageError
-from ..places import PathLike, work_folder
+from ..files.atomic import write_output, writing
+from ..files.hashing import digest
+from ..files.paths import PathLike, work_folder
 from ..plugins.registry import metrics
+
+_GENERATOR = b'<meta name="generator" content="mcqa-kit">'
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("mcqa_kit.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _GENERATOR in file.read(500)
+
+
+def page(template: str, **values: Any) -> str:
+    return _templates().get_template(f"{template}.html").render(**values)
+
 
 #: The folder's first file, by which it is known even if its page was never written.
 _MARK = ".mcqa-kit"

@@ -1,5 +1,12 @@
 """The report's plots. They use no window and no global state."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..experiments.findings import Findings, StudyResult
+
 import io
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,10 +17,9 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..findings.results import Findings, Result
-
-# Told apart with any colour vision.
-_COLOURS = {"Score": "#0072b2", "TEAM": "#d55e00"}
+# Okabe and Ito's colours, which differ for any colour vision. Markers and dashes do so in grey.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_LINES = ("o-", "s--", "^-.", "D:", "v-", "P--", "X-.")
 _GREY = "#555555"
 _STYLE: Any = {
     "text.parse_math": False,
@@ -30,36 +36,65 @@ _CURVE_POINTS = 40
 
 class Plot(NamedTuple):
     name: str
-    #: The number of its line in the main table, or None for a plot of all.
-    line: int | None
+    #: The number of its section in the report, or None for a plot of all.
+    section: int | None
     caption: str
     svg: bytes
     pdf: bytes
 
 
 def plots(findings: Findings) -> Iterator[Plot]:
-    results, headings = findings.results, findings.headings
-    if shown := [each for each in results if each.p_holm is not None]:
-        caption = "TEAM - Score with its 95% interval. A hollow point has runs near chance."
+    headings, sections = findings.headings, findings.sections
+    if shown := [each for section in sections for each in section if each.p_holm is not None]:
+        caption = (
+            "Each delta with its 95% confidence interval. A hollow point has runs near chance."
+        )
         yield _drawn(
             "delta", None, caption, partial(_forest, shown), (5.2, 0.9 + 0.32 * len(shown))
         )
-    for metric, heading in headings.items():
-        if len(placed := [each for each in shown if each.means]) > 1:
-            draw = partial(_scatter, placed, metric, heading)
-            yield _drawn(f"delta-{metric}", None, f"The delta against {heading}.", draw)
-    for line, result in enumerate(results):
-        for metric, heading in headings.items() if result.similarity else ():
-            caption = f"Accuracy by band of {heading}, and how the questions spread over it."
-            draw = partial(_bands, result, metric, heading)
-            yield _drawn(f"{line + 1}-bands-{metric}", line, caption, draw, (3.7, 3.9))
-        caption = "Learning curves, one line for each seed. The two losses are not comparable."
-        yield _drawn(f"{line + 1}-learning", line, caption, partial(_learning, result), (3.7, 3.9))
+    placed = [each for each in shown if each.means]
+    for metric, heading in headings.items() if len({e.label for e in placed}) > 1 else ():
+        draw = partial(_scatter, placed, metric, heading)
+        yield _drawn(f"delta-{metric}", None, f"The delta against {heading}.", draw)
+    for number, section in enumerate(sections):
+        for metric, heading in headings.items() if section[0].similarity else ():
+            caption = (
+                f"Accuracy by quantile of {heading}, above its distribution over the questions."
+            )
+            draw = partial(_bands, section, metric, heading)
+            yield _drawn(f"{number + 1}-bands-{metric}", number, caption, draw, (3.7, 3.9))
+        if any(each.pair.main.losses for each in section):
+            caption = "Learning curves, one line for each seed. Methods' losses are not comparable."
+            draw = partial(_learning, section)
+            yield _drawn(f"{number + 1}-learning", number, caption, draw, (3.7, 3.9))
+
+
+def _names(results: list[StudyResult]) -> list[str]:
+    several = len({each.difference for each in results}) > 1
+    return [each.label + f", {each.arms[1].title}" * several for each in results]
+
+
+def _delta_axis(results: list[StudyResult]) -> str:
+    baseline, other = ({each.arms[side].title for each in results} for side in (0, 1))
+    first, second = (
+        titles.pop() if len(titles) == 1 else role
+        for titles, role in ((other, "method"), (baseline, "baseline"))
+    )
+    return f"{first} - {second} ({results[0].metric} points)"
+
+
+def _similarity_axis(metric: str, heading: str) -> str:
+    name = "cosine similarity" if metric == "embedding" else heading
+    return f"{name} of correct and wrong answers (0 to 100)"
+
+
+def _style(number: int) -> tuple[str, str]:
+    return _LINES[number % len(_LINES)], _COLOURS[number % len(_COLOURS)]
 
 
 def _drawn(
     name: str,
-    line: int | None,
+    section: int | None,
     caption: str,
     draw: Callable[[Figure], None],
     size: tuple[float, float] = (3.7, 3.0),
@@ -72,36 +107,36 @@ def _drawn(
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Plot(name, line, caption, svg.getvalue(), pdf.getvalue())
+    return Plot(name, section, caption, svg.getvalue(), pdf.getvalue())
 
 
-def _point(axes: Any, result: Result, x: float, y: float, along: str) -> None:
+def _point(axes: Any, result: StudyResult, x: float, y: float, along: str) -> None:
     tested = result.comparison
     bars = [[tested.delta - (tested.ci_low or 0)], [(tested.ci_high or 0) - tested.delta]]
-    face = "white" if result.mark("score") or result.mark("team") else "black"
+    face = "white" if any(arm.status for arm in result.arms) else "black"
     axes.errorbar(
         x, y, **{along: bars}, fmt="o", color="black", ecolor=_GREY, mfc=face, lw=1, capsize=2
     )
 
 
-def _forest(results: list[Result], figure: Figure) -> None:
+def _forest(results: list[StudyResult], figure: Figure) -> None:
     axes = figure.subplots()
     axes.axvline(0, color=_GREY, lw=0.7, ls=":")
     for number, result in enumerate(results):
         _point(axes, result, result.comparison.delta, number, "xerr")
-    axes.set_yticks(range(len(results)), [each.label[:44] for each in results])
-    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel="TEAM - Score, points of accuracy")
+    axes.set_yticks(range(len(results)), [label[:44] for label in _names(results)])
+    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel=_delta_axis(results))
 
 
-def _scatter(results: list[Result], metric: str, heading: str, figure: Figure) -> None:
+def _scatter(results: list[StudyResult], metric: str, heading: str, figure: Figure) -> None:
     axes = figure.subplots()
     axes.axhline(0, color=_GREY, lw=0.7, ls=":")
     places = [each.means[metric] for each in results]
-    for result, x in zip(results, places, strict=True):
+    for result, name, x in zip(results, _names(results), places, strict=True):
         _point(axes, result, x, result.comparison.delta, "yerr")
         side = -1 if x > min(places) + 0.7 * (max(places) - min(places)) else 1
         axes.annotate(
-            result.label[:30],
+            name[:30],
             (x, result.comparison.delta),
             (5 * side, 3),
             textcoords="offset points",
@@ -109,14 +144,17 @@ def _scatter(results: list[Result], metric: str, heading: str, figure: Figure) -
             size=8,
         )
     axes.margins(x=0.1)
-    axes.set(xlabel=f"{heading} between right and wrong answers", ylabel="TEAM - Score")
+    axes.set(xlabel=_similarity_axis(metric, heading), ylabel=_delta_axis(results))
 
 
-def _bands(result: Result, metric: str, heading: str, figure: Figure) -> None:
+def _bands(section: list[StudyResult], metric: str, heading: str, figure: Figure) -> None:
     top, bottom = figure.subplots(2, height_ratios=(2, 1))
-    bands = result.bands[metric]
-    for name, values in (("Score", [b.score for b in bands]), ("TEAM", [b.team for b in bands])):
-        top.plot(values, "o-" if name == "Score" else "s--", color=_COLOURS[name], label=name, ms=4)
+    result, bands = section[0], section[0].bands[metric]
+    series = [(result.arms[0].title, [band.b for band in bands])]
+    series += [(each.arms[1].title, [band.a for band in each.bands[metric]]) for each in section]
+    for number, (title, scores) in enumerate(series):
+        line, colour = _style(number)
+        top.plot(scores, line, color=colour, label=title, ms=4)
     top.axhline(result.chance, color=_GREY, lw=0.7, ls=":", label="chance")
     extents = [" to ".join(dict.fromkeys((f"{b.low:.0f}", f"{b.high:.0f}"))) for b in bands]
     top.set_xticks(
@@ -124,16 +162,18 @@ def _bands(result: Result, metric: str, heading: str, figure: Figure) -> None:
         [f"{e}\nn = {b.n:,}" for e, b in zip(extents, bands, strict=True)],
         size=8,
     )
-    top.set(ylabel="accuracy", xlim=(-0.4, len(bands) - 0.6))
+    top.set(ylabel="accuracy (%)", xlim=(-0.4, len(bands) - 0.6))
     top.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
     values = result.similarity.values[metric] if result.similarity else []
     bottom.hist(values, bins=25, range=(min(0, *values), max(100, *values)), color="#999999")
-    bottom.set(xlabel=f"{heading} of a question", ylabel="questions")
+    bottom.set(xlabel=_similarity_axis(metric, heading), ylabel="questions")
 
 
-def _learning(result: Result, figure: Figure) -> None:
+def _learning(section: list[StudyResult], figure: Figure) -> None:
     top, bottom = figure.subplots(2, height_ratios=(3, 2), sharex=True)
-    for name, runs in (("Score", result.score_runs), ("TEAM", result.team_runs)):
+    result = section[0]
+    for number, arm in enumerate([result.arms[0], *(each.arms[1] for each in section)]):
+        runs, (line, colour) = [run for run, _ in arm.runs if run.losses], _style(number)
         for run in runs:
             epochs = (
                 len(run.epoch_scores)
@@ -142,13 +182,14 @@ def _learning(result: Result, figure: Figure) -> None:
             )
             parts = np.array_split(np.array(run.losses), min(_CURVE_POINTS, len(run.losses)))
             ends = np.cumsum([len(part) for part in parts]) / len(run.losses) * epochs
-            label = name if run is runs[0] else None
+            label = arm.title if run is runs[0] else None
             top.plot(
-                ends, [part.mean() for part in parts], color=_COLOURS[name], lw=0.9, label=label
+                ends, [part.mean() for part in parts], line[1:], color=colour, lw=0.9, label=label
             )
             measured = range(epochs - len(run.epoch_scores) + 1, epochs + 1)
-            bottom.plot(measured, run.epoch_scores, "o-", color=_COLOURS[name], lw=0.9, ms=3)
-    bottom.axhline(result.chance, color=_GREY, lw=0.7, ls=":")
+            bottom.plot(measured, run.epoch_scores, line, color=colour, lw=0.9, ms=3)
+    if result.chance is not None:
+        bottom.axhline(result.chance, color=_GREY, lw=0.7, ls=":")
     top.set(ylabel="training loss")
-    top.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
-    bottom.set(xlabel="epochs", ylabel="accuracy", xlim=(0, None))
+    top.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
+    bottom.set(xlabel="epochs", ylabel=f"validation\n{result.metric} (%)", xlim=(0, None))

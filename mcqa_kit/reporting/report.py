@@ -1,83 +1,93 @@
-"""The `report` job."""
+"""Writes a report: its page, and the tables and plots beside it."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from ..files.names import enumerated
+from ..plugins.registry import methods
+from ..runner.pairing import Seeds
+from .tables import transfer_cells, transfer_notes, transfer_title
+
+if TYPE_CHECKING:
+    from ..experiments.findings import Findings, StudyResult
 
 import base64
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ..answer_similarity.measure import find_metrics
-from ..display.pages import page
-from ..errors import UsageError
-from ..findings.deltas import gather
-from ..findings.results import Findings
-from ..findings.transfers import transfer_tables
-from ..jobs import as_job
-from ..places import PathLike, as_path, runs_folder, work_folder
-from ..plugins import Metric, MetricOptions
-from ..plugins.metric import EMBEDDING_MODEL, METRICS
+from ..diagnostics.audit.findings import Audit
+from ..diagnostics.audit.job import audit_tables
+from ..errors import McqaError
 from ..plugins.registry import converters
-from ..runs.folder import readable_runs
-from .details import audited, disputed
-from .files import check_free, files_folder, sole_writer, write_files
+from ..runner.folder import MODEL, read_scores
+from .files import files_folder, page, write_files
 from .summary import summary
 from .tables import main_table, table_files
-from .transfer_cells import cells, notes, title
+
+_LONGEST_TEXT = 2000
 
 
-@as_job()
-def report(
-    *,
-    out: PathLike | None = None,
-    metrics: str | Sequence[str] = METRICS,
-    embedding_model: str = EMBEDDING_MODEL,
-    embedding_prefix: str | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-    engine: str = "auto",
-    trust_remote_code: bool = False,
-    overwrite: bool = False,
-    workdir: PathLike | None = None,
-) -> Findings:
-    """Write one HTML file on the work folder's readers, and its Score and TEAM runs that pair up.
+def audited(result: StudyResult) -> Audit | None:
+    """The split that was scored, beside the one that was trained on."""
+    run, found = result.pair.main, result.tables
+    if found is None or result.data.kind != "choice":
+        return None
+    try:
+        splits = dict.fromkeys([*(each.table.split for each in run.setup.train), result.data.split])
+        tables = {split: found.table(split) for split in splits}
+    except McqaError:
+        return None
+    model = str(run.validation[0].run / MODEL) if run.setup.train else run.setup.model_path
+    limit = run.setup.settings.get("max_length", sys.maxsize)
+    return audit_tables(tables, model or "", limit, strict=False, only=result.data.split)
 
-    Its tables and plots are also written as files, in a folder beside it.
 
-    >>> import mcqa_kit
-    >>> small = "sentence-transformers/all-MiniLM-L6-v2"
-    >>> for method in ("score", "team"):
-    ...     _ = mcqa_kit.train(method, "sample", model=small, epochs=1, limit=8, eval_limit=8)
-    >>> report(metrics="bleu").path.name
-    'report.html'
+def disputed(results: list[StudyResult]) -> dict[str, Any]:
+    """The questions on which the methods' answers differ, counted over all their seeds.
+
+    Those on which one method is right far more often come first. Each context stands once.
     """
-    path = as_path(out) if out else work_folder(workdir) / "reports" / "report.html"
-    check_free(path, overwrite or not out)
-    options = MetricOptions(
-        embedding_model, device, precision, trust_remote_code, engine, embedding_prefix
-    )
-    with sole_writer(path):
-        findings = _of_work_folder(find_metrics(metrics), options, workdir)
-        return write_report(findings, path)
+    contexts: dict[str, int] = {}
+    questions: list[tuple[float, list[Any]]] = []
+    for line, result in enumerate(results):
+        if result.table is None or result.data.kind != "choice":
+            continue
+        answers = _answers(result.pair.baseline), _answers(result.pair.other)
+        for row in (each for each in result.table.rows if each["id"] in answers[0]):
+            key, choices = row["id"], row["choices"]
+            first, second = answers[0][key], answers[1][key]
+            # Each side is repeated to the same length, since one may have a single run.
+            sides = first * len(second), second * len(first)
+            if Counter(choices[n] for n in sides[0]) != Counter(choices[n] for n in sides[1]):
+                context = contexts.setdefault(_short(row["context"]), len(contexts))
+                texts = [_short(row["question"]), list(map(_short, choices))]
+                gap = abs(sides[0].count(row["label"]) - sides[1].count(row["label"]))
+                shown = [line, key, context, *texts, row["label"], first, second]
+                questions.append((gap / len(sides[0]), shown))
+    questions.sort(key=lambda each: -each[0])
+    return {
+        "labels": [each.label for each in results],
+        "titles": [[arm.title for arm in each.arms] for each in results],
+        "contexts": list(contexts),
+        "questions": [shown for _, shown in questions],
+    }
 
 
-def _of_work_folder(
-    metrics: list[Metric], options: MetricOptions, workdir: PathLike | None
-) -> Findings:
-    stored = sorted(readable_runs(workdir), key=lambda each: each[0].finished)
-    findings = gather([run for run, _ in stored], metrics, options, workdir)
-    readings = [
-        (run, each)
-        for run, evaluations in stored
-        if run.setup.kind == "span" and not run.setup.options["folds"]
-        for each in evaluations
-        if each.is_usual
-    ]
-    findings = replace(findings, transfers=transfer_tables(readings))
-    if not findings.tables:
-        raise UsageError(
-            f"{runs_folder(workdir)} has no readers, and no Score and TEAM runs with the same "
-            "settings. Make them with `mcqa-kit study DATASET` or `mcqa-kit transfer DATASET`."
-        )
-    return findings
+def _answers(runs: Seeds) -> dict[str, list[int]]:
+    """For each row, every seed's prediction."""
+    by_seed = [read_scores(record) for _, record in runs]
+    return {
+        rows[0]["id"]: [row["prediction"] for row in rows] for rows in zip(*by_seed, strict=True)
+    }
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
 def write_report(findings: Findings, path: Path) -> Findings:
@@ -89,9 +99,17 @@ def write_report(findings: Findings, path: Path) -> Findings:
         drawn = list(plots(findings))
         files = table_files("table", main_table(findings), findings.records())
     for number, table in enumerate(findings.transfers, 1):
-        transfers.append({"title": title(table), "cells": cells(table), "notes": notes([table])})
+        transfers.append(
+            {
+                "title": transfer_title(table),
+                "cells": transfer_cells(table),
+                "notes": transfer_notes([table]),
+            }
+        )
         lines = [line.as_json() for line in table.lines]
-        files |= table_files(f"transfer-{number}-{table.data.table.dataset}", cells(table), lines)
+        files |= table_files(
+            f"transfer-{number}-{table.data.table.dataset}", transfer_cells(table), lines
+        )
     for plot in drawn:
         files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}
     cited = [
@@ -103,10 +121,21 @@ def write_report(findings: Findings, path: Path) -> Findings:
         table=main_table(findings),
         plots=[(plot, base64.b64encode(plot.svg).decode()) for plot in drawn],
         transfers=transfers,
-        audits=[audited(each) for each in results],
+        audits=[audited(section[0]) for section in findings.sections],
+        titles=enumerated({a.title: 0 for each in results for a in each.arms[::-1]} or [""]),
         disputed=disputed(results),
         cited=list({each.name: each for each in cited if each}.values()),
+        methods=_citations(results),
         folder=files_folder(path).name,
     )
     write_files(path, content.encode(), files)
     return findings
+
+
+def _citations(results: list[StudyResult]) -> dict[str, str]:
+    """For each paper, the methods that it stands for."""
+    cited: dict[str, dict[str, None]] = defaultdict(dict)
+    for arm in (arm for result in results for arm in result.arms):
+        if citation := getattr(methods.by_name.get(arm.name), "citation", ""):
+            cited[citation][arm.title] = None
+    return {citation: enumerated(titles) for citation, titles in cited.items()}

@@ -1,32 +1,58 @@
-"""The main table, as cells and in the formats of papers and spreadsheets."""
+"""A report's tables: as cells, and in the formats of papers and spreadsheets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..evaluation.intervals import ALPHA
+
+if TYPE_CHECKING:
+    from ..experiments.comparison import Comparison
+    from ..experiments.findings import Arm, Findings
+    from ..experiments.transfer_tables import TransferLine, TransferTable
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from ..cells import csv_bytes
-from ..comparing.comparison import Comparison
-from ..display.latex import escaped
-from ..findings.results import Findings
+from ..evaluation.intervals import Estimate
+from ..files.cells import csv_bytes
+from ..runner.record import MAX_ABSTENTION
+from .latex import escaped
+
+ONE_SEED = "With one seed, an interval leaves out the variance between seeds. Use --seeds 3."
 
 
 def main_table(findings: Findings) -> list[list[str]]:
-    """With its headings as the first line."""
-    headings = ["dataset", *findings.headings.values(), "Score", "TEAM", "delta", "95% interval"]
-    return [[*headings, "p (Holm)", "seeds"]] + [
+    """With its headings as the first line. A method heads its column if all lines have it."""
+
+    def columns(side: int, role: str) -> tuple[list[str], Callable[[Arm], list[str]]]:
+        titles = {each.arms[side].title for each in findings.results}
+        if len(titles) == 1:
+            return [*titles], lambda arm: [_score(arm)]
+        return [role, f"its {findings.results[0].metric}"], lambda arm: [arm.title, _score(arm)]
+
+    if not findings.results:
+        return []
+    (first, baseline), (second, other) = columns(0, "baseline"), columns(1, "method")
+    headings = ["dataset", *findings.headings.values(), *first, *second]
+    return [[*headings, "delta", "95% interval", "p (Holm)", "seeds"]] + [
         [
             each.label,
             *(f"{each.means[name]:.2f}" if each.means else "-" for name in findings.headings),
-            _accuracy(each.comparison.b, each.mark("score")),
-            _accuracy(each.comparison.a, each.mark("team")),
+            *baseline(each.arms[0]),
+            *other(each.arms[1]),
             *tested_cells(None if each.delta is None else each.comparison, each.p_holm),
             str(each.seeds),
         ]
-        for each in findings.results
+        for section in findings.sections
+        for each in section
     ]
 
 
-def _accuracy(value: float, mark: str) -> str:
-    return f"{value:.2f} ({mark})" if mark else f"{value:.2f}"
+def _score(arm: Arm) -> str:
+    return f"{arm.mean:.2f}" + f" ({arm.status})" * bool(arm.status)
 
 
 def tested_cells(tested: Comparison | None, p: float | None) -> list[str]:
@@ -63,3 +89,71 @@ def table_files(name: str, table: list[list[str]], lines: list[dict[str, Any]]) 
         f"{name}.tex": "\n".join(latex).encode(),
         f"{name}.csv": csv_bytes([columns, *cells], "utf-8-sig"),
     }
+
+
+_HEADINGS = {"f1": "F1", "em": "EM", "heq_q": "HEQ-Q", "heq_d": "HEQ-D"}
+
+
+def transfer_title(table: TransferTable) -> str:
+    info, first = table.data.table, table.lines[0]
+    drawn = f" [{table.data.sampled}]" * bool(table.data.sampled)
+    return f"{info.dataset} {info.split} ({info.provenance}){drawn}, {first.n:,} questions"
+
+
+def transfer_cells(table: TransferTable) -> list[list[str]]:
+    """With its headings as the first line."""
+    names = [_HEADINGS[name] for name in table.lines[0].scores]
+    several = len({line.baseline for line in table.lines} - {None}) > 1
+    names += ["no answer", "delta", "95% interval", "p (Holm)", "seeds", *["against"] * several]
+    return [["trained on", *names]] + [
+        [
+            line.label,
+            *map(_estimate, line.scores.values()),
+            f"{line.abstained:.0f}%",
+            *tested_cells(line.comparison, line.p_holm),
+            str(line.seeds),
+            *[line.baseline or "-"] * several,
+        ]
+        for line in table.lines
+    ]
+
+
+def transfer_sentences(tables: list[TransferTable]) -> Iterator[str]:
+    for table in tables:
+        tested = [line for line in table.lines if line.p_holm is not None]
+        by_label = {line.label: line for line in table.lines}
+        for baseline in dict.fromkeys(line.baseline or "" for line in tested):
+            own = [line for line in tested if line.baseline == baseline]
+            parts = [
+                f"{words}: {'; '.join(map(_named, found))}."
+                for words in ("Better", "Worse", "Not significantly different")
+                if (found := [line for line in own if _verdict(line) == words])
+            ]
+            start = f"On {table.data.table.dataset}, compared with {_named(by_label[baseline])}."
+            yield " ".join([start, *parts])
+    if any(line.seeds == 1 for table in tables for line in table.lines):
+        yield ONE_SEED
+
+
+def transfer_notes(tables: list[TransferTable]) -> list[str]:
+    """Each warning once, with the lines that it is about."""
+    about: dict[str, list[str]] = {}
+    for line in (line for table in tables for line in table.lines):
+        for warning in line.warnings:
+            about.setdefault(warning, []).append(f"“{line.label}” on {line.dataset}")
+    return [f"{warning} ({'; '.join(lines)})" for warning, lines in about.items()]
+
+
+def _named(line: TransferLine) -> str:
+    return f"“{line.label}”" + ", which hardly ever answers" * (line.abstained > MAX_ABSTENTION)
+
+
+def _verdict(line: TransferLine) -> str:
+    if line.comparison is None or line.p_holm is None or line.p_holm >= ALPHA:
+        return "Not significantly different"
+    return "Better" if line.comparison.delta > 0 else "Worse"
+
+
+def _estimate(value: Estimate) -> str:
+    bounds = "" if value.ci_low is None else f" ({value.ci_low:.1f} to {value.ci_high:.1f})"
+    return f"{value.mean:.1f}{bounds}"

@@ -6,10 +6,10 @@ from itertools import chain
 
 import msgspec
 
-from ..draws import shuffled
+from ..files.hashing import shuffled
 from ..tables.sampling import sample_order
 from ..tables.schema import Row
-from ..train_options import USUAL_HISTORY
+from . import DEFAULT_HISTORY
 
 #: The rows of one dialog, in order.
 Dialog = list[Row]
@@ -41,9 +41,9 @@ def layout_of(rows: Iterable[Row]) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def usual_history(rows: Iterable[Row], rules: str | None = None) -> int:
+def default_history(rows: Iterable[Row], rules: str | None = None) -> int:
     """None for SQuAD, whose questions stand alone, and on one paragraph often share an answer."""
-    return 0 if (layout_of(rows) or rules) == "squad2" else USUAL_HISTORY
+    return 0 if (layout_of(rows) or rules) == "squad2" else DEFAULT_HISTORY
 
 
 def in_random_order(dialog: Dialog, seed: int) -> Dialog:

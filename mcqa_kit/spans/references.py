@@ -5,9 +5,9 @@ from collections import Counter
 from ..errors import RecordError
 from ..tables.schema import Row
 from .search import best_span
-from .tokens import Tokens, tokens
+from .tokens import Words, tokens
 
-_TYPES: dict[Tokens, str] = {("yes",): "yes", ("no",): "no", ("unknown",): "unanswerable"}
+_TYPES: dict[Words, str] = {("yes",): "yes", ("no",): "no", ("unknown",): "unanswerable"}
 # Stripped whitespace, or an emoji counted as two characters, shifts an offset by about this much.
 _SMALL_SHIFT = 8
 MOVED = "offsets did not match their text, and were moved to it"

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .tokens import Tokens, leaving_one_out, piece_tokens
+from .tokens import Words, leaving_one_out, piece_tokens
 
 
-class Found(NamedTuple):
+class SpanMatch(NamedTuple):
     f1: float
     start: int
     end: int
 
 
-def hits(text: str, wanted: set[str]) -> list[tuple[int, int, int, Tokens]]:
+def hits(text: str, wanted: set[str]) -> list[tuple[int, int, int, Words]]:
     """Each piece with a wanted token: its start, its end, the tokens before it, and its own.
 
     The best run starts and ends with such a piece.
@@ -27,11 +27,11 @@ def hits(text: str, wanted: set[str]) -> list[tuple[int, int, int, Tokens]]:
     return found
 
 
-def best_span(text: str, answer: Tokens) -> Found | None:
+def best_span(text: str, answer: Words) -> SpanMatch | None:
     """The run with the highest F1; then the one with the fewest characters; then the earliest.
 
     >>> best_span("He saw the big, red barn.", ("red", "barn"))
-    Found(f1=1.0, start=16, end=25)
+    SpanMatch(f1=1.0, start=16, end=25)
     """
     places, size = hits(text, set(answer)), len(answer)
     best, best_start, best_end = 0.0, 0, 0
@@ -49,10 +49,10 @@ def best_span(text: str, answer: Tokens) -> Found | None:
             f1 = 2 * (size - len(lacking)) / both
             if f1 > best or (f1 == best and end - start < best_end - best_start):
                 best, best_start, best_end = f1, start, end
-    return Found(best, best_start, best_end) if best else None
+    return SpanMatch(best, best_start, best_end) if best else None
 
 
-def best_common_span(text: str, answers: Sequence[Tokens], at_least: float) -> Found | None:
+def best_common_span(text: str, answers: Sequence[Words], at_least: float) -> SpanMatch | None:
     """The run that scores highest with each answer left out in turn, if it beats `at_least`."""
     places = hits(text, {token for answer in answers for token in answer})
     longest, best = max(map(len, answers)), None
@@ -70,5 +70,5 @@ def best_common_span(text: str, answers: Sequence[Tokens], at_least: float) -> F
                         left.remove(token)
                 scores.append(2 * (len(answer) - len(left)) / (length + len(answer)))
             if max(scores) > at_least and (score := leaving_one_out(scores)) > at_least:
-                at_least, best = score, Found(score, start, end)
+                at_least, best = score, SpanMatch(score, start, end)
     return best

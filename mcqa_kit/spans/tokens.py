@@ -7,14 +7,14 @@ import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-Tokens = tuple[str, ...]
+Words = tuple[str, ...]
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 @functools.lru_cache(maxsize=2**16)
-def piece_tokens(piece: str) -> Tokens:
+def piece_tokens(piece: str) -> Words:
     """The tokens of a text without whitespace. An article between other marks parts it in two."""
     bare = piece.lower()
     if not bare.isalnum():
@@ -25,7 +25,7 @@ def piece_tokens(piece: str) -> Tokens:
 
 
 @functools.lru_cache(maxsize=2**10)
-def tokens(text: str) -> Tokens:
+def tokens(text: str) -> Words:
     """In lower case, without ASCII punctuation and without articles.
 
     >>> tokens("The U.S. Navy's ship")
@@ -34,7 +34,7 @@ def tokens(text: str) -> Tokens:
     return tuple([token for piece in text.split() for token in piece_tokens(piece)])
 
 
-def token_f1(given: Tokens, right: Tokens) -> float:
+def token_f1(given: Words, right: Words) -> float:
     """From 0 to 1. It is 0 where no token is shared, even if neither side has any."""
     if given == right:
         return float(bool(given))
@@ -50,13 +50,13 @@ def token_f1(given: Tokens, right: Tokens) -> float:
     return 2 * precision * recall / (precision + recall)
 
 
-def agreement(given: Tokens, right: Tokens) -> float:
+def agreement(given: Words, right: Words) -> float:
     """The F1 of CoQA and SQuAD, for which two answers without tokens agree."""
     return 1.0 if given == right else token_f1(given, right)
 
 
-def among_themselves(
-    references: Sequence[Tokens], measure: Callable[[Tokens, Tokens], float]
+def human_agreement(
+    references: Sequence[Words], measure: Callable[[Words, Words], float]
 ) -> list[float]:
     """Each reference's score against the best of the others. The measure is symmetric."""
     best = [0.0] * len(references)

@@ -1,10 +1,14 @@
-"""What a table says about itself, in its file's metadata."""
+"""What a table says about itself in its file's metadata, and what its conversion counted."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
+
+from ..errors import OnFault, stop
 
 FORMAT = 1
 METADATA_KEY = "mcqa_kit"
@@ -28,7 +32,7 @@ class TableInfo(msgspec.Struct, frozen=True, kw_only=True):
     #: A hash of the rows, which is the same whatever files they came from.
     fingerprint: str = ""
     converter: str | None = None
-    #: A hash of the converter's code and the package's version.
+    #: A hash of the converter's code, and of the revision of the core's own reading.
     code: str | None = None
     options: dict[str, Any] = {}
     sources: list[Source] = []
@@ -54,3 +58,19 @@ def distinct_names(tables: Sequence[TableInfo]) -> list[str]:
     """Each table's dataset, with the table's fingerprint where another one has the same name."""
     shared = Counter(name for name, _ in {(t.dataset, t.fingerprint) for t in tables})
     return [t.dataset + f"@{t.fingerprint[:8]}" * (shared[t.dataset] > 1) for t in tables]
+
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Counts:
+    #: Repairs and oddities, by a phrase that follows their number.
+    remarks: Counter[str] = field(default_factory=Counter)
+    #: The questions that gave no row, by a phrase that follows "with".
+    dropped: Counter[str] = field(default_factory=Counter)
+    fault: OnFault = stop
+
+    def tell(self, table: str) -> None:
+        for remark, number in self.remarks.items():
+            log.warning(f"In {table}, {number:,} {remark}.")

@@ -10,14 +10,12 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..counts import OnFault, stop
-from ..errors import DataError, RowError, UsageError
+from ..errors import DataError, OnFault, RowError, UsageError, stop
+from ..files.paths import relocated
 from ..jobs import note_input
-from ..places import relocated
-from ..splits import split_mentioned
 from .info import FORMAT, METADATA_KEY, TableInfo
-from .schema import Row, arrow_schema, json_schemas
-from .validation import RowChecker
+from .schema import Row, RowChecker, arrow_schema, json_schemas
+from .splits import split_mentioned
 from .writing import BATCH_ROWS, Fingerprint, batched
 
 
@@ -179,7 +177,11 @@ def _adopt(
     checker = RowChecker(kind)
     for number, row in enumerate(rows, 1):
         if cause := checker.fault(row):
-            fault(RowError(f"{path}, row {number:,}", f"{cause}. Correct or remove the row."))
+            fault(
+                RowError(
+                    f"{path}, row {number:,}", f"{cause}. Correct or remove the row.", cause.code
+                )
+            )
     if not rows:
         raise DataError(f"{path} has no rows. Convert the dataset again.")
     split = split_mentioned(path.stem)

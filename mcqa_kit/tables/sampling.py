@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from ..draws import digest
 from ..errors import UsageError
+from ..files.hashing import digest
 from .schema import Row
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from ..places import relative_to_folder
+from ..files.paths import relative_to_folder
 from .info import METADATA_KEY, TableInfo
 from .schema import Row, arrow_schema
 

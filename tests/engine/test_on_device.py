@@ -12,21 +12,18 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSequenceClassification
 
 from benchmarks.random_models import SMALL_FAMILIES, random_rows, save_random_model
-from mcqa_kit.engine import attention
 from mcqa_kit.engine.checkpoints import Checkpoints
-from mcqa_kit.engine.classifier import Classifier
-from mcqa_kit.engine.dropout import dropped
-from mcqa_kit.engine.encoding import Encoder
-from mcqa_kit.engine.fitting import Fitting
-from mcqa_kit.engine.methods import METHODS
-from mcqa_kit.engine.objective import Example
-from mcqa_kit.engine.prediction import score_choices
-from mcqa_kit.engine.processes import Processes
-from mcqa_kit.engine.stepping import Stepper
+from mcqa_kit.engine.distributed import ProcessGroup
+from mcqa_kit.engine.fast import packed_model
+from mcqa_kit.engine.fast.checks import ARCHITECTURES
+from mcqa_kit.engine.fast.dropout import fast_dropout
+from mcqa_kit.engine.hardware import choose_hardware
+from mcqa_kit.engine.options import TrainOptions
+from mcqa_kit.engine.step import TrainingStep
+from mcqa_kit.engine.trainer import TrainingLoop
 from mcqa_kit.errors import ModelError
-from mcqa_kit.models.fast_paths import ARCHITECTURES
-from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.train_options import TrainOptions
+from mcqa_kit.methods.score import Score
+from mcqa_kit.methods.team import Team
 
 EXACT = choose_hardware(precision="float32")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -48,12 +45,16 @@ class Setting:
     ):
         kind, settings = SMALL_FAMILIES[family]
         self.folder = save_random_model(folder / family, kind, 300, **settings)
-        self.method = METHODS[method](TrainOptions(**{"team_batches": "questions"} | options))
-        self.classifier = Classifier(self.folder, self.method.labels, hardware, dropout=dropout)
-        self.classifier.tune_for_training(options.get("compile", False))
-        self.processes, rows = Processes(hardware), ragged_rows()
-        self.encoded = Encoder(self.classifier.tokenizer, 128).encode(rows).questions
-        self.questions = [Example(s, r["label"]) for s, r in zip(self.encoded, rows, strict=True)]
+        self.method = Score() if method == "score" else Team(team_batches="questions")
+        self.options, self.rows = (
+            TrainOptions(dropout=dropout, max_length=128, **options),
+            ragged_rows(),
+        )
+        self.classifier = self.method.load(self.folder, hardware, self.options)
+        self.classifier.prepare_for_training(self.options.compile)
+        self.processes = ProcessGroup(hardware)
+        self.questions = self.method.build_examples(self.classifier, self.rows).values
+        self.encoded = [question.sequences for question in self.questions]
         (self.step,) = self.method.steps([self.questions], None)
 
     def plain(self):
@@ -79,16 +80,18 @@ class Setting:
 
     def gradients(self):
         self.classifier.model.train().zero_grad()
-        loss = Stepper(self.classifier, self.method, self.processes).gradients(self.step, 5)
+        loss = TrainingStep(self.classifier, self.method, self.options, self.processes).gradients(
+            self.step, 5
+        )
         return loss, {name: w.grad for name, w in self.classifier.model.named_parameters()}
 
     def fit(self, **others):
-        return Fitting(self.classifier, self.method, self.questions, self.processes, **others).run(
-            ""
-        )
+        return TrainingLoop(
+            self.classifier, self.method, self.options, self.questions, self.processes, **others
+        ).run("")
 
     def scores(self):
-        found = score_choices(self.classifier, self.method, self.encoded, self.processes)
+        found = self.method.predict(self.classifier, self.rows).values
         return torch.tensor([score for each in found for score in each])
 
 
@@ -100,9 +103,9 @@ def close(found, expected, tolerance=2e-5):
 @pytest.mark.parametrize("family", SMALL_FAMILIES)
 def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, family, method, fused):
     if fused:
-        monkeypatch.setattr(attention, "has_fused_attention", lambda device: True)
+        monkeypatch.setattr(packed_model, "has_fused_attention", lambda device: True)
     setting, (kind, _) = Setting(tmp_path, family, method), SMALL_FAMILIES[family]
-    setting.classifier.budget, plain = 300, setting.plain()
+    setting.classifier.max_tokens, plain = 300, setting.plain()
     loss, gradients = setting.gradients()
     expected = setting.plain_loss(plain)
     expected.backward()
@@ -143,7 +146,7 @@ def test_steps_equal_plain_adamws_also_on_tokens_that_were_never_seen(tmp_path, 
 def test_gradient_checkpointing_changes_no_gradient_even_with_dropout(tmp_path, family):
     setting = Setting(tmp_path, family, dropout=0.2)
     expected = setting.gradients()
-    assert setting.classifier.recompute()
+    assert setting.classifier.enable_gradient_checkpointing()
     close(setting.gradients(), expected)
 
 
@@ -167,10 +170,14 @@ def limit_memory(setting, tokens):
 @pytest.mark.parametrize("family", ["bert", "deberta-v3"])
 def test_a_step_that_does_not_fit_is_split_and_keeps_its_size(tmp_path, family):
     setting = Setting(tmp_path, family)
-    expected, scores, budget = setting.gradients(), setting.scores(), setting.classifier.budget
+    expected, scores, max_tokens = (
+        setting.gradients(),
+        setting.scores(),
+        setting.classifier.max_tokens,
+    )
     limit_memory(setting, 200)
     close(setting.gradients(), expected)
-    setting.classifier.budget = budget
+    setting.classifier.max_tokens = max_tokens
     close(setting.scores(), scores)
     limit_memory(setting, 20)
     with pytest.raises(ModelError, match="single question"):
@@ -199,13 +206,9 @@ def test_a_fit_goes_on_from_any_step(tmp_path, stop):
             self.interrupted = step == stop
 
     with pytest.raises(KeyboardInterrupt):
-        broken.fit(
-            validate=iter([1, 3]).__next__, checkpoints=Stopping(tmp_path, broken.method.options)
-        )
+        broken.fit(validate=iter([1, 3]).__next__, checkpoints=Stopping(tmp_path, broken.options))
     remaining = iter([1, 3, 2][(stop - 1) // 2 :]).__next__
-    found = resumed.fit(
-        validate=remaining, checkpoints=Checkpoints(tmp_path, broken.method.options)
-    )
+    found = resumed.fit(validate=remaining, checkpoints=Checkpoints(tmp_path, broken.options))
     assert (found.scores, found.kept_epoch, found.questions) == ([1, 3, 2], 2, 21)
     assert found.losses == pytest.approx(expected.losses, abs=1e-5)
     close(resumed.scores(), whole.scores())
@@ -213,7 +216,7 @@ def test_a_fit_goes_on_from_any_step(tmp_path, stop):
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    first, second = (dropped(torch.ones(1001, 999), 0.1) for _ in range(2))
+    first, second = (fast_dropout(torch.ones(1001, 999), 0.1) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.1, abs=2e-3)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=1e-3)
     assert first.mean() == pytest.approx(1, abs=2e-3)
@@ -224,11 +227,11 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 def test_a_packed_step_never_waits_for_the_gpu(tmp_path, precision):
     setting = Setting(tmp_path, "roberta", hardware=choose_hardware("cuda", precision), dropout=0.1)
     setting.classifier.model.train()
-    stepper = Stepper(setting.classifier, setting.method, setting.processes)
-    stepper.take(setting.step, 1e-4, 1)
+    stepper = TrainingStep(setting.classifier, setting.method, setting.options, setting.processes)
+    stepper.run(setting.step, 1e-4, 1)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        loss = stepper.take(setting.step, 1e-4, 2)
+        loss = stepper.run(setting.step, 1e-4, 2)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert math.isfinite(loss.item())

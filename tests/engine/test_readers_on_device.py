@@ -6,28 +6,31 @@ import torch
 from transformers import AutoModelForQuestionAnswering
 
 from benchmarks.random_models import SMALL_FAMILIES, save_random_model
-from mcqa_kit.engine.fitting import Fitting
-from mcqa_kit.engine.processes import Processes
-from mcqa_kit.engine.reading.answering import READERS, answer
-from mcqa_kit.engine.reading.targets import Gold, SpanLoss, taught
-from mcqa_kit.engine.reading.windows import CONTEXT, PARTS, Asked, Said, Windowing
-from mcqa_kit.models.hardware import choose_hardware
-from mcqa_kit.train_options import TrainOptions
+from mcqa_kit.engine.distributed import ProcessGroup
+from mcqa_kit.engine.hardware import choose_hardware
+from mcqa_kit.engine.options import TrainOptions
+from mcqa_kit.engine.trainer import TrainingLoop
+from mcqa_kit.methods.readers import BidafMethod, TransformerMethod
+from mcqa_kit.methods.readers.decoding import predict_spans
+from mcqa_kit.methods.readers.targets import make_targets
+from mcqa_kit.methods.readers.windows import CONTEXT, PARTS
+from mcqa_kit.plugins.method import HistoryTurn, ReaderInput, SpanLabel
 
 EXACT = choose_hardware(precision="float32")
+READERS = {"reader": TransformerMethod(overlap=8), "bidaf": BidafMethod(overlap=8)}
 ENCODERS = ["bert", "roberta", "electra", "distilbert", "modernbert", "deberta-v3"]
 
 
 def made(folder, family, method, hardware=EXACT, history=()):
     kind, settings = SMALL_FAMILIES[family]
     name = save_random_model(folder / family, kind, 300, **settings)
-    reader = READERS[method](name, hardware, dropout=0.0)
-    reader.learn(["yesno"])
+    reader = READERS[method].load(name, hardware, TrainOptions(dropout=0.0, max_length=128))
+    reader.train_flags(["yesno"])
     turns = [
-        Asked(" ".join(f"w{100 + n + k}" for k in range(length)), f"w{n} w9", history)
+        ReaderInput(" ".join(f"w{100 + n + k}" for k in range(length)), f"w{n} w9", history)
         for n, length in enumerate([70, 41, 20, 5])
     ]
-    return reader, Windowing(reader.tokenizer, 128, 8, reader.joint).encode(turns)
+    return reader, reader.encode(turns)
 
 
 @pytest.mark.parametrize("family", ENCODERS)
@@ -48,7 +51,7 @@ def test_the_saved_reader_gives_transformers_the_same_logits(tmp_path, family):
 @pytest.mark.parametrize("method", READERS)
 @pytest.mark.parametrize("family", ["roberta", "modernbert", "deberta-v3"])
 def test_a_window_gives_the_same_logits_alone_and_among_others(tmp_path, family, method):
-    reader, turns = made(tmp_path, family, method, history=[Said("w3", (5, 14))])
+    reader, turns = made(tmp_path, family, method, history=[HistoryTurn("w3", (5, 14))])
     sequences = [each.sequences[0] for each in turns]
     together = reader.logits(sequences)
     for number, sequence in enumerate(sequences):
@@ -58,16 +61,26 @@ def test_a_window_gives_the_same_logits_alone_and_among_others(tmp_path, family,
 
 
 @pytest.mark.parametrize("method", READERS)
-def test_a_reader_learns_in_the_devices_precision_and_spares_the_untaught(tmp_path, method):
+def test_a_reader_learns_in_the_devices_precision_and_spares_the_rest(tmp_path, method):
     hardware = choose_hardware()
     reader, turns = made(tmp_path, "bert", method, hardware)
-    golds = [Gold(True, (50, 64), "x"), Gold(False, None, "x"), Gold(True, (0, 4), "y")]
-    golds.append(Gold(True, (10, 24), "n"))
+    golds = [
+        SpanLabel(True, (50, 64), "x"),
+        SpanLabel(False, None, "x"),
+        SpanLabel(True, (0, 4), "y"),
+    ]
+    golds.append(SpanLabel(True, (10, 24), "n"))
     spared = [reader.parts["followup"], *[reader.model] * (method == "bidaf")]
     before = [weight.clone() for module in spared for weight in module.parameters()]
     options = TrainOptions(epochs=80, lr=3e-3)
-    Fitting(reader, SpanLoss(options), list(map(taught, turns, golds)), Processes(hardware)).run("")
-    found = answer(reader, turns, False, lambda amount: None)
+    TrainingLoop(
+        reader,
+        READERS[method],
+        options,
+        list(map(make_targets, turns, golds)),
+        ProcessGroup(hardware),
+    ).run("")
+    found = predict_spans(reader, turns, False, lambda amount: None)
     assert [each[:3] for each in found] == [gold[1:] for gold in golds]
     after = [weight for module in spared for weight in module.parameters()]
     torch.testing.assert_close(after, before, atol=0, rtol=0)

@@ -1,1 +1,0 @@
-"""The comparison of span datasets, after Yatskar (NAACL 2019)."""

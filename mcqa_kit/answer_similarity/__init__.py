@@ -1,1 +1,0 @@
-"""How alike a dataset's right and wrong answers are."""

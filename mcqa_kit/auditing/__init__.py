@@ -1,1 +1,0 @@
-"""What is wrong with a dataset: faults that stop its conversion, and those that skew its scores."""

@@ -1,1 +1,0 @@
-"""Sets two systems side by side on the same rows."""

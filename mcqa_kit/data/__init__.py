@@ -1,0 +1,1 @@
+"""`convert` and `load`: sources, downloads, conversion on first use, and exports."""

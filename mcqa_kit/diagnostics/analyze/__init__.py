@@ -1,0 +1,1 @@
+"""`analyze`: the comparison of span datasets, after Yatskar (NAACL 2019)."""

@@ -1,0 +1,1 @@
+"""The fast paths, and every use of a private API of torch or transformers."""

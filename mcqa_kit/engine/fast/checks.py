@@ -1,0 +1,51 @@
+"""Which architectures each fast path is tested on, and its check against the plain model."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..hardware import Hardware
+
+log = logging.getLogger(__name__)
+
+LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
+_ENCODERS = (*LIKE_BERT, "distilbert", "modernbert")
+_ALL = (*_ENCODERS, "mpnet", "deberta-v2", "llama", "qwen3", "gpt2")
+#: By transformers' `model_type`. tests/engine/test_on_device.py runs each of these.
+ARCHITECTURES = {
+    "sequence packing": _ENCODERS,
+    "prepacked weights": _ALL,
+    "quick dropout": _ALL,
+    "sparse embedding updates": _ALL,
+}
+#: In float32, as a share of the largest output.
+_TOLERANCE = 1e-3
+
+
+def allows(path: str, model: Any, hardware: Hardware) -> bool:
+    """A model's own code may keep a known `model_type`, and still compute something else."""
+    stock = type(model).__module__.startswith("transformers.models.")
+    return hardware.engine == "auto" and stock and model.config.model_type in ARCHITECTURES[path]
+
+
+def agrees(path: str, plain: torch.Tensor, fast: Callable[[], torch.Tensor]) -> bool:
+    """Whether the fast path gives the plain model's outputs on a small input."""
+    try:
+        found = fast()
+        same = found.shape == plain.shape and torch.allclose(
+            found,
+            plain,
+            rtol=0,
+            atol=_TOLERANCE * float(plain.abs().nan_to_num(0).max()),
+            equal_nan=True,
+        )
+    except torch.OutOfMemoryError:
+        raise
+    # A release of transformers may have changed anything that the path relies on.
+    except Exception:
+        same = False
+    if not same:
+        log.warning(f"This model runs without {path}, which would change its outputs.")
+    return same

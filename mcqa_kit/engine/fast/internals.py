@@ -1,0 +1,41 @@
+"""The private parts of torch and transformers that loading a model relies on."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+def has_native_bfloat16_cpu() -> bool:
+    import torch
+
+    features = torch.cpu.get_capabilities()
+    # oneDNN also says yes where it would only emulate, so the instructions are asked for too.
+    has_instructions = features.get("avx512_bf16") or features.get("amx_bf16")
+    return bool(has_instructions and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+@contextmanager
+def weights_only() -> Iterator[dict[str, Any]]:
+    """Yields the keywords for `from_pretrained`. In the block, transformers fetches no kernel, and
+    does not ask the Hub to convert a checkpoint that has no safetensors file."""
+    from unittest import mock
+
+    import torch
+    from transformers.integrations import hub_kernels
+
+    switches = {"USE_HUB_KERNELS": "NO", "DISABLE_SAFETENSORS_CONVERSION": "YES"}
+    # A few architectures, such as YOSO, ask for their kernel whatever the switch says.
+    refusal = ImportError("It asks for a kernel from the Hub, which is code, and is not fetched")
+    with (
+        mock.patch.dict(os.environ, switches),
+        mock.patch.object(hub_kernels, "get_kernel", side_effect=refusal, create=True),
+    ):
+        yield {
+            # Updates of the size that fine-tuning makes vanish in half-precision weights.
+            "dtype": torch.float32,
+            "weights_only": True,
+            "use_kernels": False,
+            # A config.json may name a kernel on the Hub as its attention.
+            "attn_implementation": None,
+        }

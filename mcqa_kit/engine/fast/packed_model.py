@@ -1,0 +1,162 @@
+"""Makes an encoder take packed sequences, and compute only first tokens in its last layer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from ..batching import Padded, first_position, is_layerdrop
+from ..hardware import Hardware
+from ..tokenization import Tokens
+from .checks import LIKE_BERT, allows
+from .dropout import fast_dropout
+from .packing import Packing
+
+NAME = "mcqa_kit_packed"
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _packed_attention(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None,
+    *,
+    packing: Packing,
+    scaling: float,
+    dropout: float = 0.0,
+    **others: Any,
+) -> tuple[torch.Tensor, None]:
+    keys, values = packing.spread(key.to(value.dtype)), packing.spread(value)
+    query = query.to(value.dtype)
+    only_firsts = getattr(module, "only_firsts", False)
+    if only_firsts:
+        firsts = query[0].transpose(0, 1).index_select(0, packing.firsts)[:, :, None]
+        queries = list(firsts.split([block.count for block in packing.blocks]))
+    else:
+        queries = packing.spread(query)
+    reach = getattr(module, "reach", None)
+    parts = [
+        _attend(q, k, v, _within(block.mask, reach), scaling, dropout)
+        for block, q, k, v in zip(packing.blocks, queries, keys, values, strict=True)
+    ]
+    if not only_firsts:
+        return packing.collect(parts), None
+    whole = value.new_zeros(packing.size, packing.heads, value.shape[-1])
+    return whole.index_copy(0, packing.firsts, torch.cat(parts)[:, :, 0])[None], None
+
+
+def _within(mask: torch.Tensor, reach: int | None) -> torch.Tensor:
+    """Adds a sliding window. Padding may see itself, since a row without any key would be NaN."""
+    if reach is None or mask.shape[-1] <= reach + 1:
+        return mask
+    steps = torch.arange(mask.shape[-1], device=mask.device)
+    distance = (steps[:, None] - steps).abs()
+    return mask.masked_fill(distance > reach, -torch.inf).masked_fill(distance == 0, 0)
+
+
+def _attend(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    scaling: float,
+    dropout: float,
+) -> torch.Tensor:
+    if has_fused_attention(query.device):
+        return scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
+    scores = torch.add(mask, query @ key.mT, alpha=scaling)
+    return fast_dropout(scores.softmax(-1), dropout) @ value
+
+
+def has_fused_attention(device: torch.device) -> bool:
+    """On a CPU, the fused kernel takes no dropout, and is slower on short sequences without."""
+    return device.type != "cpu"
+
+
+AttentionInterface.register(NAME, _packed_attention)
+
+
+class Packed(Padded):
+    """The model sees one long row."""
+
+    packs = True
+    packing: Packing
+
+    @staticmethod
+    def suits(model: Any, hardware: Hardware) -> bool:
+        """LayerDrop could skip the last layer, in which `pool` picks the first tokens."""
+        stated = model.config.to_dict()
+        skips = any(value for name, value in stated.items() if is_layerdrop(name))
+        return allows("sequence packing", model, hardware) and not (
+            skips or stated.get("is_decoder")
+        )
+
+    def __init__(self, model: Any, hardware: Hardware) -> None:
+        super().__init__(model, hardware)
+        base, config = model.base_model, model.config
+        self._plain_attention, self._hooks = config._attn_implementation, list[Any]()
+        model.set_attn_implementation(NAME)
+        self._first_position = first_position(model)
+        if config.model_type == "modernbert":
+            for layer in base.layers:
+                sliding = layer.attention_type == "sliding_attention"
+                layer.attn.reach = config.local_attention // 2 if sliding else None
+        elif config.model_type != "distilbert":
+            for layer in base.encoder.layer:
+                self._hooks.append(layer.attention.self.register_forward_pre_hook(self._cast_once))
+
+    def remove(self) -> None:
+        """Leave the model as it was."""
+        self.model.set_attn_implementation(self._plain_attention)
+        for hook in self._hooks:
+            hook.remove()
+
+    def pool(self) -> None:
+        """A hook near the model's end turns the row into states shaped [sequences, 1, width],
+        which the stock head takes as it takes any batch."""
+        base, config = self.model.base_model, self.model.config
+        if config.model_type == "modernbert":
+            self._hooks.append(base.final_norm.register_forward_hook(self._pooled))
+            return
+        # The head reads each sequence's first token, so the last layer computes no other.
+        if config.model_type == "distilbert":
+            last = base.transformer.layer[-1]
+            attending, following = last.attention, last.sa_layer_norm
+        else:
+            last = base.encoder.layer[-1]
+            attending, following = last.attention.self, last.attention.output
+        attending.only_firsts = True
+        self._hooks.append(following.register_forward_pre_hook(self._firsts))
+
+    def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
+        return np.cumsum([0, *(sequence.shape[1] for sequence in sequences[:-1])])
+
+    def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
+        config = self.model.config
+        packing = Packing(sequences, config.num_attention_heads, config.pad_token_id, self.hardware)
+        self.packing = packing
+        given = {"input_ids": packing.ids, "position_ids": packing.positions + self._first_position}
+        if config.model_type in LIKE_BERT:
+            given["token_type_ids"] = packing.types * self.typed
+        return given | {"packing": packing}
+
+    def _cast_once(self, _: object, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+        """Autocast would do it three times: for the queries, the keys and the values."""
+        return inputs[0].to(self.hardware.dtype), *inputs[1:]
+
+    def _firsts(self, _: object, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+        return tuple(each[0].index_select(0, self.packing.firsts)[:, None] for each in inputs)
+
+    def _pooled(self, _: object, inputs: object, states: torch.Tensor) -> torch.Tensor:
+        packing = self.packing
+        if self.model.config.classifier_pooling == "cls":
+            return self._firsts(None, (states,))[0]
+        sums = states.new_zeros(len(packing.lengths) + 1, states.shape[-1], dtype=torch.float32)
+        sums = sums.index_add(0, packing.owners[0], states[0].float())
+        return sums[:-1].div(packing.lengths[:, None])[:, None]

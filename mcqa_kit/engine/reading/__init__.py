@@ -1,1 +1,0 @@
-"""The extractive readers: their windows, networks, loss and decoding."""

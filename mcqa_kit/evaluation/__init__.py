@@ -1,0 +1,1 @@
+"""Scores, confidence intervals and files of predictions. Nothing here needs torch."""

@@ -1,0 +1,38 @@
+"""What the results on both kinds of table share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..results import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Result):
+    dataset: str
+    split: str
+    provenance: str
+    #: Whether the rows are a part of the split that was kept out of training.
+    held_out: bool = False
+    #: The questions without a prediction, and the predictions without a question.
+    missing: int = 0
+    unknown: int = 0
+    #: These are None for a file of predictions.
+    run: Path | None = None
+    method: str | None = None
+    method_title: str | None = None
+    #: The time that tokenizing and predicting took.
+    eval_seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Evaluation):
+    run: Path
+    #: For cross-validation, these two are one fold's on average.
+    train_rows: int
+    epochs: float
+    #: The time and the questions of the optimizer's steps alone, over all epochs.
+    train_seconds: float
+    train_questions: int
+    #: The epoch whose model was kept, or None for folds, which each have their own.
+    kept_epoch: int | None
+    out_of_fold: Path | None = None

@@ -1,0 +1,1 @@
+"""`compare`, `study`, `transfer` and `report`, and the differences that they test."""

@@ -1,0 +1,18 @@
+"""Score: one number for each choice, and a softmax over a question's choices."""
+
+from typing import TYPE_CHECKING
+
+from ..plugins import ClassifierMethod
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Score(ClassifierMethod):
+    name, title = "score", "Score"
+    citation = "Ghosal, Majumder, Mihalcea and Poria, EMNLP 2022"
+
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits[..., 0], targets, reduction="none")

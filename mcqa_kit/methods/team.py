@@ -1,0 +1,61 @@
+"""TEAM (Ghosal et al., EMNLP 2022): each choice is classified as true or false on its own."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from ..plugins import ClassifierMethod, Example, option
+
+if TYPE_CHECKING:
+    from torch import Generator, Tensor
+
+
+class Team(ClassifierMethod):
+    name, title = "team", "TEAM"
+    citation = "Ghosal, Majumder, Mihalcea and Poria, EMNLP 2022"
+    labels = ("false", "true")
+    presets: ClassVar = {"paper": {"team_bias": "zero"}}
+
+    team_bias: Literal["prior", "zero"] = option(
+        "prior", "Initialize the head's bias to the share of true sequences, or to zero."
+    )
+    team_batches: Literal["shuffled", "questions"] = option(
+        "shuffled", "Shuffle the sequences, or keep a question's in one step."
+    )
+    team_rank: Literal["probability", "logit"] = option(
+        "probability", "Rank the choices by the probability of true, or by its raw logit."
+    )
+
+    def initial_bias(self, examples: Sequence[Example]) -> list[float]:
+        if self.team_bias == "zero":
+            return [0.0, 0.0]
+        share = len(examples) / sum(len(question.sequences) for question in examples)
+        return [math.log(1 - share), math.log(share)]
+
+    def steps(self, batches: list[list[Example]], generator: "Generator") -> list[list[Example]]:
+        from torch import randperm
+
+        steps = [
+            [
+                Example([sequence], int(position == question.target))
+                for question in batch
+                for position, sequence in enumerate(question.sequences)
+            ]
+            for batch in batches
+        ]
+        if self.team_batches == "questions":
+            return steps
+        # Each step keeps the number of sequences that Score's has.
+        pool = list(itertools.chain(*steps))
+        shuffled = (pool[number] for number in randperm(len(pool), generator=generator).tolist())
+        return [list(itertools.islice(shuffled, len(step))) for step in steps]
+
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits[:, 0], targets, reduction="none")
+
+    def scores(self, logits: "Tensor") -> "Tensor":
+        # The log-odds rank as the probability does, and do not round to ties near 0 and 1.
+        return logits[:, 1] if self.team_rank == "logit" else logits[:, 1] - logits[:, 0]

@@ -1,1 +1,0 @@
-"""Users' own files: which files are which split, which columns are what, and how labels count."""

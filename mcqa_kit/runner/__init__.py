@@ -1,0 +1,1 @@
+"""`train`, `evaluate` and `predict`: options, plans, folds and run folders."""

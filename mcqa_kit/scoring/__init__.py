@@ -1,1 +1,0 @@
-"""Scores predictions on span tables by their dataset's rules."""

@@ -1,1 +1,0 @@
-"""Source files: finding them, downloading them, and reading their records."""

@@ -1,1 +1,0 @@
-"""Intervals and tests for rows that come in groups."""

@@ -1,1 +1,0 @@
-"""Whole experiments: many runs, and the report on them."""

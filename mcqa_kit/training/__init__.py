@@ -1,1 +1,0 @@
-"""Trains models, and evaluates them and predicts with them."""

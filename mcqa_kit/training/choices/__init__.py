@@ -1,1 +1,0 @@
-"""Score and TEAM on choice tables: their scores, measures and submissions."""

@@ -1,1 +1,0 @@
-"""Extractive readers on span tables: their history, answers, scores and predictions."""
