@@ -1,4 +1,4 @@
-"""Writes the bundled sample from model-written templates: `python scripts/make_sample.py`.
+"""Writes the bundled sample and the tutorial's quiz from model-written templates.
 
 A passage tells where two things are, and the question asks for one. The other thing's place is
 often a wrong answer, so that matching
@@ -6,13 +6,16 @@ words against the passage is not enough. In `sample_near` the wrong answers shar
 the correct one.
 """
 
+import csv
 import itertools
 import json
 from pathlib import Path
+from typing import Any
 
 from mcqa_kit.files.hashing import shuffled
 
-FOLDER = Path(__file__).parent.parent / "converters" / "sample_data"
+ROOT = Path(__file__).parents[1]
+FOLDER = ROOT / "converters" / "sample_data"
 SIZES = {"train": 240, "validation": 120}
 
 THINGS = ["key", "map", "ticket", "letter", "torch", "whistle", "compass", "ribbon", "coin", "pen"]
@@ -34,7 +37,7 @@ ELSEWHERE = [
 ]
 
 
-def question(variant: str, number: int) -> dict[str, object]:
+def question(variant: str, number: int) -> dict[str, Any]:
     things, colours, places = (
         shuffled(each, number, each[0]) for each in (THINGS, COLOURS, PLACES)
     )
@@ -62,6 +65,12 @@ def main() -> None:
                 json.dumps(question(variant, n)) + "\n" for n in itertools.islice(numbers, size)
             )
             (FOLDER / variant / f"{split}.jsonl").write_text("".join(lines), encoding="utf-8")
+    with (ROOT / "docs" / "quiz.csv").open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["Passage", "Question", "A", "B", "C", "Answer"])
+        for n in range(1000, 1400):
+            row = question(("sample", "sample_near")[n // 2 % 2], n)
+            writer.writerow([row["context"], row["question"], *row["choices"], "ABC"[row["label"]]])
 
 
 if __name__ == "__main__":

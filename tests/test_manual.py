@@ -40,6 +40,8 @@ def stand_ins(cli, monkeypatch):
 
 def prepare(page, cli, small):
     """What a page takes for granted."""
+    if page.stem == "tutorial":
+        shutil.copy(ROOT / "docs" / "quiz.csv", "quiz.csv")
     if page.stem == "predicting":
         for run in ("RUN", "RUN_1", "RUN_2"):
             cli(f"train --method team --dataset piqa {small} --out {run}")
