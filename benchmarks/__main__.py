@@ -14,7 +14,7 @@ from .racing import MISSED
 
 ROOT = Path(__file__).parents[1]
 NAMES = ["start", "commands", "reading", "spans", "similarity", "conversion", "auditing"]
-NAMES += ["training", "training_base"]
+NAMES += ["training", "training_base", "language_models"]
 
 
 def main() -> None:

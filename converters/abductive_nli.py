@@ -1,4 +1,4 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, label_position
+from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
 
 from ._ai2 import archive_folders
 
@@ -55,4 +55,5 @@ CONVERTER = Converter(
     "is not pinned.",
     in_paper=True,
     read=read,
+    prompt=Prompt("{context}\nWhat happened between these two events?\nAnswer:"),
 )

@@ -1,4 +1,4 @@
-from mcqa_kit.plugins import Converter, Download
+from mcqa_kit.plugins import Converter, Download, Prompt
 
 _FOLDERS = (
     "https://nlp.stanford.edu/data/coqa",
@@ -31,4 +31,5 @@ CONVERTER = Converter(
     downloads=_DOWNLOADS,
     note="The Hub copy is never used: it lacks the ids and the further answers that scoring needs.",
     layout="coqa",
+    prompt=Prompt("{context}\n\n{history}Q: {question}\n\nA:"),
 )

@@ -1,4 +1,8 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, label_position
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
 
 # These have no address: they only let the files that users already hold be recognised.
 _KNOWN_FILES = (
@@ -32,6 +36,17 @@ def read(record: Record) -> Question:
     )
 
 
+def clean(text: str) -> str:
+    """Without wikiHow's markup."""
+    return re.sub(r"\[.*?\]", "", text.strip().replace(" [title]", ". ")).replace("  ", " ")
+
+
+def ask(row: Mapping[str, Any]) -> str:
+    return clean(
+        f"{row.get('activity_label', '')}: {row['context']} {row['question'].capitalize()}"
+    )
+
+
 CONVERTER = Converter(
     name="hellaswag",
     summary="The ending of a caption or a how-to text; 4 choices",
@@ -52,4 +67,5 @@ CONVERTER = Converter(
     "withdraw it, convert files that you hold with --from.",
     in_paper=True,
     read=read,
+    prompt=Prompt(ask, clean),
 )

@@ -1,4 +1,13 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, digest, label_position
+from mcqa_kit.plugins import (
+    Converter,
+    Download,
+    HubCopy,
+    Prompt,
+    Question,
+    Record,
+    digest,
+    label_position,
+)
 
 from ._ai2 import archive_folders
 
@@ -47,4 +56,5 @@ CONVERTER = Converter(
     note="The Hub copy is not the authors' own.",
     in_paper=True,
     read=read,
+    prompt=Prompt("Question: {question}\nAnswer:"),
 )

@@ -1,4 +1,4 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, label_position
+from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
 
 from ._ai2 import archive_folders
 
@@ -49,4 +49,5 @@ CONVERTER = Converter(
     ),
     in_paper=True,
     read=read,
+    prompt=Prompt("Q: {context} {question}\nA:"),
 )

@@ -1,4 +1,4 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy
+from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt
 
 _FOLDERS = ("https://rajpurkar.github.io/SQuAD-explorer/dataset",)
 _DOWNLOADS = (
@@ -36,4 +36,5 @@ CONVERTER = Converter(
     ),
     note="The Hub copy has no plausible answers.",
     layout="squad2",
+    prompt=Prompt("Title: {title}\n\nBackground: {context}\n\nQuestion: {question}\n\nAnswer:"),
 )

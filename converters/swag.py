@@ -1,4 +1,4 @@
-from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, label_position
+from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
 
 _ENDINGS = ("ending0", "ending1", "ending2", "ending3")
 _COMMIT = "0613674cca3612664c3a77a7d26a888ca7d3b127"
@@ -53,4 +53,5 @@ CONVERTER = Converter(
     header=("sent1", "sent2", *_ENDINGS),
     in_paper=True,
     read=read,
+    prompt=Prompt("{context} {question}"),
 )

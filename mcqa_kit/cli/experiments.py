@@ -127,7 +127,8 @@ _REPORT = [
 _STUDY = [
     Option("dataset", list[str], f"{DATASET_HELP} Try `sample`.", positional=True),
     replace(_METHODS, default=",".join(DEFAULT_METHODS)),
-    Option("model", list[str], "A Hub name or a folder; may be repeated."),
+    Option("model", list[str], "The model to fine-tune; may be repeated."),
+    Option("language_model", list[str], "A language model to evaluate too; may be repeated."),
     *(_SEEDS, *options_of(TrainOptions, without=["model", "init", "folds", "fold"])),
     *(METRIC_NAMES, EMBEDDER, PREFIX, _DRY_RUN, *_REPORT),
 ]

@@ -24,7 +24,7 @@ from .text import DEMONSTRATION, number, paragraphs, provenance, signatures, tab
 
 if TYPE_CHECKING:
     from ..evaluation.choices import ChoiceEvaluation, ChoiceTraining
-    from ..evaluation.results import Evaluation
+    from ..evaluation.results import Evaluation, Preview
     from ..evaluation.spans import SpanEvaluation, SpanTraining
     from ..runner.predict import Predictions
 
@@ -44,6 +44,12 @@ _SCORES = {
     "human_em": "human exact match",
 }
 _RANKING = {"map_at_3": "MAP@3", "mrr": "MRR", "calibration_error": "expected calibration error"}
+_FURTHER = {
+    "accuracy_norm": "Normalized by length: accuracy",
+    "accuracy_mean_rotation": "Over all rotations of the choices: mean accuracy",
+    "accuracy_all_rotations": "correct in every one",
+    "position_bias": "position bias",
+}
 
 
 def _training(result: "ChoiceTraining | SpanTraining") -> str:
@@ -58,9 +64,14 @@ def _training(result: "ChoiceTraining | SpanTraining") -> str:
     return _evaluation(result, more)
 
 
-def _evaluation(result: "ChoiceEvaluation | SpanEvaluation", more: Sequence[str] = ()) -> str:
+def _evaluation(
+    result: "ChoiceEvaluation | SpanEvaluation | Preview", more: Sequence[str] = ()
+) -> str:
+    from ..evaluation.results import Preview
     from ..evaluation.spans import SpanEvaluation
 
+    if isinstance(result, Preview):
+        return result.prompt
     system = f"{result.method_title} on " * bool(result.method_title)
     subject = f"{system}{result.dataset} {result.split}{' (held out)' * result.held_out}"
     if isinstance(result, SpanEvaluation):
@@ -90,7 +101,9 @@ def _choice_scores(subject: str, result: "ChoiceEvaluation") -> str:
     for part in result.parts:
         fold = f", {part.run.name}" if part.run and part.run != result.run else ""
         lines.append(f"  {part.dataset}{fold}: {part.accuracy:.2f} on {part.n:,}")
-    return "\n".join(filter(None, [*lines, _listed(vars(result), _RANKING)]))
+    return "\n".join(
+        filter(None, [*lines, _listed(result.metrics, _FURTHER), _listed(vars(result), _RANKING)])
+    )
 
 
 def _span_scores(subject: str, result: "SpanEvaluation") -> str:
@@ -157,11 +170,12 @@ _TRAIN = [
 ]
 _EVALUATE = [
     Option("run", Path, "A run, a published reader, or the model for --method.", positional=True),
-    Option("method", str, "A method that needs no training."),
+    Option("method", str, "cloze, letters or generate, for a language model."),
     *(PREDICTIONS, RUN_DATASET, LABELS),
     Option("split", str, "By default the one that the run was validated on."),
     Option("no_answer_probabilities", Path, "SQuAD's {id: probability}, for the best threshold."),
     Option("out", Path, "With --method: the new run's folder."),
+    Option("dry_run", bool, "With --method: print one prompt, and stop."),
     *(OVERWRITE, *_READER, *HARDWARE),
     *options_of(TrainOptions, "eval_limit", "max_length", "seed", "data_seed"),
 ]

@@ -13,7 +13,7 @@ DEMONSTRATION = (
 )
 _PROVENANCE = {
     "unofficial": "is not made from the official files",
-    "unverified": "has the official number of rows, but its files have no hash on record",
+    "unverified": "is made from files that have no hash on record",
     "derived": "is made from a span dataset, and is not a published benchmark",
     "own": "is your own data, and not a published benchmark",
 }

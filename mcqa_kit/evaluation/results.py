@@ -1,7 +1,8 @@
 """What the results on both kinds of table share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..results import Result
 
@@ -22,6 +23,23 @@ class Evaluation(Result):
     method_title: str | None = None
     #: The time that tokenizing and predicting took.
     eval_seconds: float | None = None
+    #: The method's further metrics, each of which is also a key of the JSON.
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def accuracy_norm(self) -> float | None:
+        """For `cloze`: the accuracy of each choice's log-likelihood per character."""
+        return self.metrics.get("accuracy_norm")
+
+    def as_json(self) -> dict[str, Any]:
+        return self.metrics | super().as_json()
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What `evaluate` gives for a dry run."""
+
+    prompt: str
 
 
 @dataclass(frozen=True, kw_only=True)

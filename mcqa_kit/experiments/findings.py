@@ -35,7 +35,7 @@ _BANDS, _FEWEST_ROWS = 4, 20
 
 
 @dataclass(frozen=True)
-class Band:
+class QuantileBin:
     #: The least and the greatest similarity in it.
     low: float
     high: float
@@ -50,7 +50,7 @@ class Band:
 
 def bands(
     other: System, baseline: System, ids: Sequence[str], values: Sequence[float]
-) -> list[Band]:
+) -> list[QuantileBin]:
     """Quarters, as far as equal values allow: those stay together, and no band is tiny."""
     kept = [number for number, key in enumerate(ids) if key in other.groups]
     keys, similar = np.array(ids)[kept], np.array(values)[kept]
@@ -72,7 +72,7 @@ def bands(
         tested = difference(a, b, [other.groups[key] for key in members])
         extent = float(inside.min()), float(inside.max()), len(members)
         means = float(a.mean()), float(b.mean()), tested.delta
-        found.append(Band(*extent, *means, tested.ci_low, tested.ci_high))
+        found.append(QuantileBin(*extent, *means, tested.ci_low, tested.ci_high))
     return found
 
 
@@ -114,7 +114,7 @@ class StudyResult:
     #: These three are missing if the table has changed or gone since the runs.
     tables: Tables | None = field(default=None, repr=False)
     similarity: DatasetSimilarity | None = field(default=None, repr=False)
-    bands: dict[str, list[Band]] = field(default_factory=dict, repr=False)
+    bands: dict[str, list[QuantileBin]] = field(default_factory=dict, repr=False)
 
     def __getattr__(self, name: str) -> float | None:
         if name in METRICS:
@@ -249,6 +249,8 @@ class Findings(Experiment):
     transfers: list[TransferTable] = field(default_factory=list)
     #: For each similarity, its column's heading.
     headings: dict[str, str] = field(default_factory=dict)
+    #: The methods that have runs, but none with the rows, settings and seeds of another's.
+    unpaired: list[str] = field(default_factory=list)
     #: A few sentences that claim no more than the statistics allow.
     summary: list[str] = field(default_factory=list)
 
@@ -280,7 +282,7 @@ class Findings(Experiment):
 log = logging.getLogger(__name__)
 
 
-def gather(
+def collect_findings(
     runs: Sequence[Run],
     order: Sequence[str],
     metrics: list[Metric],
@@ -318,7 +320,11 @@ def gather(
         results[number] = replace(
             result, p_holm=adjusted[number], similarity=found, bands=by_metric
         )
-    return Findings(results, _correlations(results), headings=measured.headings)
+    shown = {setup.method for pair in pairs for setup in pair.setups}
+    unpaired = dict.fromkeys(run.setup.title for run in runs if run.setup.method not in shown)
+    return Findings(
+        results, _correlations(results), headings=measured.headings, unpaired=[*unpaired]
+    )
 
 
 def _settings(pair: Pair) -> dict[str, Any]:

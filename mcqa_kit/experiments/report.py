@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from ..diagnostics.similarity import find_metrics
 from ..errors import UsageError
+from ..files.hashing import digest
 from ..files.paths import PathLike, as_path, runs_folder, work_folder
 from ..jobs import as_job
 from ..plugins.metric import EMBEDDING_MODEL, METRICS, Metric, MetricOptions
-from ..plugins.registry import DEFAULT_METHODS
+from ..plugins.registry import DEFAULT_METHODS, method_list
 from ..reporting.files import check_free, sole_writer
 from ..reporting.report import write_report
 from ..runner.folder import readable_runs
-from .findings import Findings, gather
+from .findings import Findings, collect_findings
 from .transfer_tables import transfer_tables
 
 
@@ -48,11 +49,7 @@ def report(
     options = MetricOptions(
         embedding_model, device, precision, trust_remote_code, engine, embedding_prefix
     )
-    named = (
-        [each.strip().lower() for each in methods.split(",")]
-        if isinstance(methods, str)
-        else methods
-    )
+    named = method_list(methods) if methods else None
     with sole_writer(path):
         findings = _of_work_folder(named, find_metrics(metrics), options, workdir)
         return write_report(findings, path)
@@ -70,15 +67,16 @@ def _of_work_folder(
     stored = [each for each in stored if not methods or each[0].setup.method in methods]
     # Readers have tables of their own, and are paired only on request.
     runs = [run for run, _ in stored if methods or run.setup.kind == "choice"]
-    findings = gather(runs, methods or DEFAULT_METHODS, metrics, options, workdir)
-    readings = [
-        (run, each)
+    findings = collect_findings(runs, methods or DEFAULT_METHODS, metrics, options, workdir)
+    # A run that a later release has evaluated again is shown once, as it was first evaluated.
+    of_readers = {
+        (each.run, each.data.key, each.precision, each.engine, digest(each.protocol)): (run, each)
         for run, evaluations in stored
         if run.setup.kind == "span" and not run.setup.options["folds"]
-        for each in evaluations
+        for each in sorted(evaluations, key=lambda record: record.release is None)
         if each.is_default
-    ]
-    findings = replace(findings, transfers=transfer_tables(readings))
+    }
+    findings = replace(findings, transfers=transfer_tables(of_readers.values()))
     if not findings.tables:
         raise UsageError(
             f"{runs_folder(workdir)} has no readers, and no runs of two methods with the same "

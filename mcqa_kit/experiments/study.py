@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from ..data.resolve import distinct_tables, one_or_more
 from ..data.table_sets import Tables
@@ -18,12 +18,18 @@ from ..jobs import as_job
 from ..plugins import MetricOptions
 from ..plugins.method import Method, TrainableMethod
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
-from ..plugins.registry import DEFAULT_METHODS, converters, find_converter
+from ..plugins.registry import (
+    DEFAULT_LANGUAGE_METHOD,
+    DEFAULT_METHODS,
+    converters,
+    find_converter,
+    method_list,
+)
 from ..progress import tracking
 from ..runner.options import MethodLike, SharedKeywords, configure, lists_keywords, with_file
 from ..runner.plan import make_plan
 from ..runner.selection import checked_splits
-from .findings import Findings, gather
+from .findings import Findings, collect_findings
 from .schedule import Job, failed_and_pending, job_for, run_jobs
 
 log = logging.getLogger(__name__)
@@ -35,10 +41,21 @@ class StudyKeywords(SharedKeywords, total=False):
     model: PathLike | Sequence[PathLike]
     lr_search: str | Sequence[float] | None
     history: int | None
+    shots: int
+    shots_per_question: bool
+    prompt: str | None
+    chat: bool
+    normalize: Literal["none", "characters", "tokens", "pmi"]
+    rotate: bool
+    max_new_tokens: int
+    endpoint: str | None
+    concurrency: int
+    timeout: float
+    retries: int
 
 
 @dataclass
-class _Arm:
+class _MethodJobs:
     """One method on one dataset with one model."""
 
     method: Method
@@ -56,6 +73,7 @@ def study(
     dataset: PathLike | Sequence[PathLike] | None = None,
     *,
     methods: str | Sequence[MethodLike] | None = None,
+    language_model: PathLike | Sequence[PathLike] | None = None,
     seeds: int | None = None,
     metrics: str | Sequence[str] | None = None,
     embedding_model: str | None = None,
@@ -65,7 +83,8 @@ def study(
 ) -> Findings:
     """Run the `methods` alike on each dataset, test each against the first, and write the report.
 
-    They are Score and TEAM by default. `options` are those of `train`, where `model` may be a list.
+    They are Score and TEAM by default, and `cloze` if there is a `language_model`. `options` are
+    those of `train`, where `model` may be a list.
     `seeds` counts on from `seed`. Finished runs are used again, and interrupted ones resume.
 
     >>> small = "sentence-transformers/all-MiniLM-L6-v2"
@@ -77,31 +96,39 @@ def study(
     overwrite = options.pop("overwrite", False)
     own = {"seeds": seeds, "metrics": metrics, "methods": methods, "dataset": dataset or None}
     own |= {"embedding_model": embedding_model, "embedding_prefix": embedding_prefix}
+    own["language_model"] = language_model
     stated = with_file({**options, **own}, _PLURALS)
     paper, count = stated.get("preset") == "paper", stated.pop("seeds", 1)
     datasets = _datasets(stated.pop("dataset", None), paper, workdir)
+    language_models = stated.pop("language_model", None) or stated.get("model")
+    default = DEFAULT_METHODS + (DEFAULT_LANGUAGE_METHOD,) * (
+        language_models is not stated.get("model")
+    )
     models = one_or_more(stated.pop("model", PAPER_MODELS if paper else TrainOptions.model))
     chosen, named = (
         find_metrics(stated.pop("metrics", METRICS)),
-        stated.pop("methods", DEFAULT_METHODS),
+        stated.pop("methods", default),
     )
     embedder = stated.pop("embedding_model", EMBEDDING_MODEL)
     prefix = stated.pop("embedding_prefix", None)
-    named = [each.strip() for each in named.split(",")] if isinstance(named, str) else named
+    named = method_list(named)
     variants = [configure(stated | {"model": model}, named) for model in models]
     compared, first = [method for method, _ in variants[0]], variants[0][0][1]
     order = [method.name for method in compared]
-    if len(set(order)) < max(len(order), 2) or len({method.kind for method in compared}) > 1:
+    if len(set(order)) < max(len(order), 2) or len({m.kind for m in compared} - {"any"}) > 1:
         raise UsageError("--methods takes two or more different methods for one kind of table.")
     if first.folds or first.init or not isinstance(count, int) or count < 1:
         raise UsageError("A study takes --seeds of 1 or more, and neither --folds nor --init.")
-    # A method without a model gives the same runs beside each model.
-    systems = [
-        (method, own_options)
-        for variant in variants
-        for method, own_options in variant
-        if method.uses_model or variant is variants[0]
-    ]
+    systems: list[tuple[Method, TrainOptions]] = []
+    for number, method in enumerate(compared):
+        settings = [variant[number][1] for variant in variants]
+        if method.takes_language_model:
+            if not language_models:
+                raise UsageError(f"{method.name} needs a model. Name one with --language-model.")
+            settings = [
+                replace(settings[0], model=str(name)) for name in one_or_more(language_models)
+            ]
+        systems += [(method, each) for each in settings[: None if method.uses_model else 1]]
     plan = _described([each.name for each in datasets], systems, count)
     if dry_run:
         for tables in datasets if any(isinstance(m, TrainableMethod) for m in compared) else ():
@@ -122,7 +149,7 @@ def study(
         run_jobs([job for arm in arms for job in arm.trials], advance)
         for arm in arms:
             _take_best_rate(arm, workdir)
-        # Seed by seed, so that a study that is truncated has pairs to show.
+        # Seed by seed, so that a study that is interrupted has pairs to show.
         by_seed = itertools.zip_longest(*(arm.runs for arm in arms))
         run_jobs([job for each in by_seed for job in each if job], advance)
     if not is_main_process():
@@ -137,7 +164,11 @@ def study(
         failures, pending = failed_and_pending(
             [job for arm in arms for job in (*arm.trials, *arm.runs)]
         )
-        findings = gather(finished, order, chosen, measuring, workdir)
+        findings = collect_findings(finished, order, chosen, measuring, workdir)
+        if not (failures or pending):
+            failures = [
+                f"{each} has no runs that can be compared fairly." for each in findings.unpaired
+            ]
         findings = replace(findings, plan=plan, failures=failures, pending=pending)
         return write_report(findings, path) if findings.results else findings
 
@@ -170,7 +201,7 @@ def _described(
 
 def _arm(
     tables: Tables, method: Method, options: TrainOptions, seeds: int, workdir: PathLike | None
-) -> _Arm:
+) -> _MethodJobs:
     trials = []
     for rate in options.rates if isinstance(method, TrainableMethod) else ():
         plan = make_plan(method, [tables], replace(options, lr=rate), workdir, tuning=True)
@@ -180,10 +211,10 @@ def _arm(
         job_for(method, tables, replace(options, seed=options.seed + n), workdir)
         for n in range(seeds if method.uses_seed else 1)
     ]
-    return _Arm(method, tables, options, trials, runs)
+    return _MethodJobs(method, tables, options, trials, runs)
 
 
-def _look_again(arm: _Arm, workdir: PathLike | None) -> None:
+def _look_again(arm: _MethodJobs, workdir: PathLike | None) -> None:
     for job in arm.trials:
         job.look_again()
     if not arm.runs:
@@ -192,7 +223,7 @@ def _look_again(arm: _Arm, workdir: PathLike | None) -> None:
         job.look_again()
 
 
-def _take_best_rate(arm: _Arm, workdir: PathLike | None) -> None:
+def _take_best_rate(arm: _MethodJobs, workdir: PathLike | None) -> None:
     """While another process is at one of its trials, an arm has no runs."""
     if not arm.trials:
         arm.runs = arm.planned

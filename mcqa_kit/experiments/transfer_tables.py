@@ -129,7 +129,9 @@ def _marked(line: TransferLine, marks: Sequence[str]) -> TransferLine:
 def _line(seeds: Seeds, system: System) -> TransferLine:
     run, record = seeds[0]
     scored = [read_scores(each) for _, each in seeds]
-    trained_on = run.setup.trained_on or f"nothing ({run.setup.title})"
+    trained_on = (
+        run.setup.trained_on or f"nothing ({run.setup.title}, {Path(run.setup.model_name).name})"
+    )
     shuffled = any("random-dialogs" in dict(each.sampling) for each in run.setup.train)
     earlier = (
         name + f" ({method}'s encoder)" * (method != run.setup.method)

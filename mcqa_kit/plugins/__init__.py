@@ -16,7 +16,7 @@ from ..spans.tokens import (
     token_f1,
     tokens,
 )
-from .converter import Converter, Download, HubCopy, Question, Record, label_position
+from .converter import Converter, Download, HubCopy, Prompt, Question, Record, label_position
 from .method import (
     ChoiceMethod,
     ClassifierMethod,
@@ -25,6 +25,7 @@ from .method import (
     ReaderInput,
     SpanMethod,
     SpanPrediction,
+    Task,
     TrainableMethod,
 )
 from .metric import (
@@ -54,6 +55,7 @@ __all__ = [
     "Metric",
     "MetricOptions",
     "Output",
+    "Prompt",
     "Question",
     "ReaderInput",
     "Record",
@@ -63,6 +65,7 @@ __all__ = [
     "Scores",
     "SpanMethod",
     "SpanPrediction",
+    "Task",
     "TrainOptions",
     "TrainableMethod",
     "Turn",

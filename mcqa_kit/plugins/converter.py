@@ -110,6 +110,16 @@ class HubCopy:
     folder: str = ""
 
 
+@dataclass(frozen=True)
+class Prompt:
+    """How a language model is asked a dataset's questions."""
+
+    #: A template such as "Question: {question}\\nAnswer:", or a function of the same fields.
+    question: str | Callable[[Mapping[str, Any]], str]
+    #: Cleans a choice's text.
+    choice: Callable[[str], str] = str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Converter:
     name: str
@@ -142,6 +152,8 @@ class Converter:
     #: The columns of a tab-separated file that has no header and no quoting.
     bare_columns: tuple[str, ...] = ()
     several_answers: Literal["filter", "expand"] | None = None
+    #: lm-evaluation-harness's, where that has the task.
+    prompt: Prompt | None = None
     #: What a user should know about the dataset or its sources.
     note: str = ""
     #: For demonstration data, the folder that ships with the plug-in.

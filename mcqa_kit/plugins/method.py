@@ -1,15 +1,17 @@
 """The interface of a method. It imports no torch, so that listing the methods is fast."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import Field, dataclass, fields
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import Field, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, dataclass_transform
 
 from ..engine.hardware import Hardware
 from ..engine.objective import Example, Objective, Step
 from ..engine.options import TrainOptions, option
+from ..errors import UsageError
 from ..progress import Advance
 from ..spans import DEFAULT_HISTORY, MAX_HISTORY
+from .converter import Prompt
 
 if TYPE_CHECKING:
     import torch
@@ -29,6 +31,24 @@ class Output(Generic[T]):
     values: list[T]
     #: The number of inputs that were truncated to fit the model.
     truncated: int = 0
+    #: For each input, further columns of the run's scores. `prediction` overrides the best score.
+    details: list[dict[str, Any]] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a method may know about the table that it is to answer."""
+
+    dataset: str
+    kind: str
+    #: The dataset's own, if it declares one.
+    prompt: Prompt | None
+    #: Gives the signature of the train split and its labelled questions, as `build_examples` takes
+    #: them.
+    train: Callable[[], tuple[str, Sequence[Any]]]
+    seed: int
+    #: Finished work by any key, which survives an interruption. Its values must be JSON.
+    journal: MutableMapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -39,13 +59,15 @@ class Method(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     citation: ClassVar[str] = ""
-    #: The kind of table that it takes: `choice` or `span`.
+    #: The kind of table that it takes: `choice`, `span` or `any`.
     kind: ClassVar[str]
     #: Its own defaults for fields of TrainOptions, and the fields that it cannot honour.
     defaults: ClassVar[Mapping[str, Any]] = {}
     unsupported: ClassVar[tuple[str, ...]] = ()
     #: For a `--preset`, the values of its own options.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    #: Whether `study` gives it the `--language-model`.
+    takes_language_model: ClassVar[bool] = False
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
     def __init_subclass__(cls) -> None:
@@ -72,6 +94,31 @@ class Method(ABC):
     def load(self, model: str, hardware: Hardware, options: TrainOptions) -> Any:
         """What `predict` is given as `network`. `model` is a Hub name or a folder."""
         return None
+
+    @property
+    def runs_locally(self) -> bool:
+        """Whether it has a model on this machine, whose revision and precision matter."""
+        return self.uses_model
+
+    def default_precision(self, model: str, options: TrainOptions) -> str:
+        """What `--precision auto` means for this model, where the device has it."""
+        return "auto"
+
+    def for_task(self, network: Any, task: Task) -> Any:
+        """What `predict` is given as `network` for this table."""
+        return network
+
+    def task_settings(self, task: Task) -> dict[str, Any]:
+        """What the result takes from the task, such as a prompt, for the signature."""
+        return {}
+
+    def preview(self, model: str, options: TrainOptions, task: Task, question: Any) -> str:
+        """What `--dry-run` prints."""
+        raise UsageError(f"{self.name} has no prompt to show. Leave out --dry-run.")
+
+    def summarize(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        """Further metrics, from the labelled rows of the run's scores."""
+        return {}
 
 
 class TrainableMethod(Method, Objective):
@@ -152,6 +199,8 @@ class HistoryTurn(NamedTuple):
 
     question: str
     span: Span | None
+    #: The answer as it was written. None for no answer.
+    answer: str | None = None
 
 
 class ReaderInput(NamedTuple):
@@ -162,6 +211,8 @@ class ReaderInput(NamedTuple):
     #: Oldest first, and no more than are to be marked.
     history: Sequence[HistoryTurn] = ()
     turn: int = 0
+    #: The row's `id`, `title`, `section_title` and `background`, where it has them.
+    facts: Mapping[str, Any] = {}
 
 
 class SpanLabel(NamedTuple):
@@ -170,6 +221,8 @@ class SpanLabel(NamedTuple):
     #: None where the dataset has no such label.
     yesno: str | None = None
     followup: str | None = None
+    #: The answer as it was written.
+    answer: str | None = None
 
 
 class SpanPrediction(NamedTuple):
@@ -179,10 +232,14 @@ class SpanPrediction(NamedTuple):
     yesno: str | None = None
     followup: str | None = None
     no_answer_probability: float = 0.0
+    #: A freely written answer, instead of `span`.
+    text: str | None = None
 
 
 class SpanMethod(Method):
     kind = "span"
+    #: The earlier turns that it sees in a dialog, unless --history says otherwise.
+    default_history: ClassVar[int] = DEFAULT_HISTORY
 
     history: int | None = option(
         None,
@@ -194,8 +251,8 @@ class SpanMethod(Method):
         None, "coqa, quac or squad2, for a table that does not tell whose scorer it needs."
     )
 
-    @abstractmethod
-    def predict(
+    def predict_spans(
         self, network: Any, turns: Sequence[ReaderInput], always_answer: bool, advance: Advance
     ) -> Output[SpanPrediction]:
         """Each turn's answer. `advance` takes the number of turns that have been answered."""
+        return self.predict(network, turns, always_answer, advance)  # type: ignore

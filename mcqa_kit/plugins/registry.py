@@ -5,7 +5,7 @@ import functools
 import importlib
 import logging
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +22,8 @@ Plugin = TypeVar("Plugin", Converter, Metric, Scorer, type[Method])
 DEFAULT_METHODS = ("score", "team")
 #: What `transfer` trains, and how a published question-answering checkpoint is run.
 DEFAULT_READER = "reader"
+#: What `study --language-model` adds.
+DEFAULT_LANGUAGE_METHOD = "cloze"
 
 
 class Registry(Generic[Plugin]):
@@ -107,3 +109,10 @@ def unknown_dataset(name: str) -> UsageError:
     close = difflib.get_close_matches(name.lower(), converters.by_name, n=2)
     guess = f" Did you mean {' or '.join(close)}?" if close else ""
     return UsageError(f"There is no dataset {name!r}.{guess} `mcqa-kit datasets` lists them all.")
+
+
+def method_list(named: str | Sequence[Any]) -> list[Any]:
+    """What `--methods` takes."""
+    return (
+        [each.strip().lower() for each in named.split(",")] if isinstance(named, str) else [*named]
+    )

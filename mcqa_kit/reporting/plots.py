@@ -85,7 +85,7 @@ def _delta_axis(results: list[StudyResult]) -> str:
 
 def _similarity_axis(metric: str, heading: str) -> str:
     name = "cosine similarity" if metric == "embedding" else heading
-    return f"{name} of correct and wrong answers (0 to 100)"
+    return f"{name} of correct\nand wrong answers (0 to 100)"
 
 
 def _style(number: int) -> tuple[str, str]:

@@ -63,7 +63,8 @@ def disputed(results: list[StudyResult]) -> dict[str, Any]:
             first, second = answers[0][key], answers[1][key]
             # Each side is repeated to the same length, since one may have a single run.
             sides = first * len(second), second * len(first)
-            if Counter(choices[n] for n in sides[0]) != Counter(choices[n] for n in sides[1]):
+            picked = [Counter(None if n is None else choices[n] for n in side) for side in sides]
+            if picked[0] != picked[1]:
                 context = contexts.setdefault(_short(row["context"]), len(contexts))
                 texts = [_short(row["question"]), list(map(_short, choices))]
                 gap = abs(sides[0].count(row["label"]) - sides[1].count(row["label"]))
@@ -78,7 +79,7 @@ def disputed(results: list[StudyResult]) -> dict[str, Any]:
     }
 
 
-def _answers(runs: Seeds) -> dict[str, list[int]]:
+def _answers(runs: Seeds) -> dict[str, list[int | None]]:
     """For each row, every seed's prediction."""
     by_seed = [read_scores(record) for _, record in runs]
     return {

@@ -33,7 +33,13 @@ def _caveats(findings: Findings) -> Iterator[str]:
     if any(table.provenance == "sample" for table in findings.tables):
         yield "This is a demonstration on a model-written sample, and says nothing about real data."
     if missing := len(findings.failures) + len(findings.pending):
-        yield f"The study is incomplete: {missing} of its runs have failed or not yet finished."
+        yield f"The study is incomplete: {missing} of its runs failed or are unfinished."
+    if findings.unpaired:
+        yield (
+            f"The runs of {enumerated(findings.unpaired)} are left out, as no other method has "
+            "runs "
+            "with the same rows, settings and seeds."
+        )
     for result in findings.results:
         yield from (f"On {result.label}, {notice}" for notice in result.pair.left_out)
 
@@ -71,8 +77,7 @@ def _verdicts(results: list[StudyResult]) -> Iterator[str]:
     if weak:
         yield (
             f"On {_named(weak)}, some runs are not significantly above chance, so the delta there "
-            "says "
-            "little about the methods."
+            "says little about the methods."
         )
 
 

@@ -31,7 +31,7 @@ def main_table(findings: Findings) -> list[list[str]]:
         titles = {each.arms[side].title for each in findings.results}
         if len(titles) == 1:
             return [*titles], lambda arm: [_score(arm)]
-        return [role, f"its {findings.results[0].metric}"], lambda arm: [arm.title, _score(arm)]
+        return [role, findings.results[0].metric], lambda arm: [arm.title, _score(arm)]
 
     if not findings.results:
         return []

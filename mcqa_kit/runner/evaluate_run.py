@@ -1,5 +1,6 @@
 """Evaluates a model on a labelled split, and keeps the rows' scores in a run folder."""
 
+import itertools
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,11 @@ from ..data.resolve import tables_of
 from ..engine.options import TrainOptions
 from ..errors import DataError, UsageError
 from ..evaluation.choices import ChoiceEvaluation
+from ..evaluation.results import Preview
 from ..evaluation.spans import SpanEvaluation
 from ..files.paths import PathLike, as_path, runs_folder
-from ..plugins.method import TrainableMethod
+from ..plugins.method import SpanMethod, TrainableMethod
+from ..version import __version__
 from .execution import run_plan
 from .folder import find_run, read_evaluations, read_run, read_scores, read_trained_on, write_scores
 from .history import ReaderProtocol
@@ -22,6 +25,7 @@ from .reader_model import ReaderModel
 from .record import EvaluationRecord, Run
 from .results import Evaluated, result_of
 from .selection import Rows, sampled_rows
+from .tasks import example_turn, task_of
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +51,15 @@ def evaluate_run(
     protocol.check(record.setup)
     named = [dataset] if dataset else record.setup.datasets
     parts = [_rows(record, each, split, limit, workdir) for each in named]
+    for part, former in itertools.product(parts, record.setup.validation):
+        now, then = part.table.info, former.table
+        if (now.dataset, now.split) == (
+            then.dataset,
+            then.split,
+        ) and now.fingerprint != then.fingerprint:
+            log.warning(
+                f"{now.dataset} {now.split} has changed since this run was validated on it."
+            )
     return result_of(folder, _evaluate_and_store(folder, parts, protocol, loading))
 
 
@@ -60,6 +73,7 @@ def evaluate_method(
     workdir: PathLike | None,
 ) -> ChoiceEvaluation | SpanEvaluation:
     """A method that only predicts makes a run too, which is used again for the same settings."""
+    dry_run = given.pop("dry_run", False)
     own = {"rules": protocol.rules, "history": protocol.history}
     ((method, options),) = configure(given | own, [named])
     if isinstance(method, TrainableMethod):
@@ -69,7 +83,20 @@ def evaluate_method(
     if dataset is None or method.uses_model != bool(given["model"]):
         model = "MODEL " * method.uses_model
         raise UsageError(f"Run `mcqa-kit evaluate {model}--method {method.name} --dataset NAME`.")
-    plan = make_plan(method, [tables_of(dataset, workdir)], options, workdir)
+    tables = tables_of(dataset, workdir)
+    if dry_run:
+        table = tables.table_to_score(options.eval_split)
+        spans = isinstance(method, SpanMethod) and table.info.kind == "span"
+        question = (
+            example_turn(table, cast(SpanMethod, method))
+            if spans
+            else table.of_kind("choice").rows[0]
+        )
+        task = task_of(table, method, options.seed)
+        return cast(
+            ChoiceEvaluation, Preview(method.preview(options.model, options, task, question))
+        )
+    plan = make_plan(method, [tables], options, workdir)
     protocol = replace(protocol, rules=None, history=None)
     protocol.check(plan.setup)
     folder = as_path(out).resolve() if out else runs_folder(workdir) / plan.folder_name
@@ -95,6 +122,8 @@ def evaluation_on(folder: Path, data: Rows, loading: HardwareKeywords) -> Evalua
         for each in read_evaluations(folder, setup)
         if (each.data.key, each.engine) == (data.selection.key, loading.get("engine", "auto"))
         and each.is_default
+        # Another release's would not pair with what this one makes for the other seeds.
+        and (each.release or setup.settings["mcqa-kit"]) == __version__
         and precision in ("auto", each.precision)
     ]
     if stored:

@@ -1,5 +1,6 @@
 """From a span table's rows to a reader's inputs and labels, and the history that it is shown."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,7 +29,9 @@ class ReaderProtocol:
         if setup.kind == "choice" and self != ReaderProtocol():
             raise UsageError(f"{flag([*given, 'history'][0])} is for readers. Leave it out.")
         most = setup.method_settings.get("history", 0)
-        if self.history is not None and self.history not in range(most + 1):
+        if self.history is not None and not 0 <= self.history <= (
+            most if setup.train or setup.model_path is None else math.inf
+        ):
             raise UsageError(
                 f"This reader was trained with {most} turns of history, so it cannot be shown "
                 f"{self.history}. Lower --history, or train it with that many."
@@ -40,7 +43,8 @@ def has_dialogs(table: Table, rules: str | None = None) -> bool:
 
 
 def training_history(table: Table, method: SpanMethod) -> int:
-    return default_history(table.rows, method.rules) if method.history is None else method.history
+    default = method.default_history * has_dialogs(table, method.rules)
+    return default if method.history is None else method.history
 
 
 def as_dialogs(data: Rows, method: SpanMethod, seed: int) -> Rows:
@@ -58,19 +62,44 @@ def whole_dialogs(table: Table, rows: Sequence[Row]) -> list[Dialog]:
     return dialogs_of([*rows, *others])
 
 
-def gold_spans(dialogs: list[Dialog]) -> dict[str, Span | None]:
+def gold_answers(dialogs: list[Dialog]) -> dict[str, HistoryTurn]:
     """By the rows' ids, for the dialogs that have any answer."""
     answered = (dialog for dialog in dialogs if any(row["answer_type"] for row in dialog))
-    return {row["id"]: target_of(row) for dialog in answered for row in dialog}
+    return {
+        row["id"]: HistoryTurn(row["question"], target_of(row), _written(row))
+        for dialog in answered
+        for row in dialog
+    }
 
 
 def reader_input(
-    dialog: Dialog, turn: int, history: int, spans: Mapping[str, Span | None]
+    dialog: Dialog, turn: int, history: int, answers: Mapping[str, HistoryTurn]
 ) -> ReaderInput:
-    """`spans` has the earlier answers, by their rows' ids."""
-    row, earlier = dialog[turn], dialog[max(turn - history, 0) : turn]
-    said = [HistoryTurn(each["question"], spans[each["id"]]) for each in earlier]
-    return ReaderInput(row["context"], row["question"], said, turn if history else 0)
+    """`answers` has the earlier turns, by their rows' ids."""
+    row, earlier = dialog[turn], [answers[r["id"]] for r in dialog[max(turn - history, 0) : turn]]
+    facts = {name: row.get(name) for name in ("id", "title", "section_title", "background")}
+    return ReaderInput(row["context"], row["question"], earlier, turn if history else 0, facts)
+
+
+def labelled_turns(
+    table: Table, rows: Sequence[Row], method: SpanMethod
+) -> list[tuple[ReaderInput, SpanLabel]]:
+    history, flags, dialogs = (
+        training_history(table, method),
+        flags_of(table),
+        whole_dialogs(table, rows),
+    )
+    answers = gold_answers(dialogs)
+    return [
+        (reader_input(dialog, turn, history, answers), span_label(row, flags))
+        for dialog in dialogs
+        for turn, row in enumerate(dialog)
+        if row["answer_type"]
+    ]
+
+
+def _written(row: Row) -> str | None:
+    return None if row["answer_type"] == "unanswerable" else row["answer"]
 
 
 def target_of(row: Row) -> Span | None:
@@ -92,4 +121,5 @@ def span_label(row: Row, flags: set[str]) -> SpanLabel:
         target_of(row),
         yesno_flag(row["answer_type"]) if "yesno" in flags else None,
         row["followup"] if "followup" in flags else None,
+        _written(row),
     )

@@ -50,7 +50,9 @@ def paired(found: Iterable[tuple[Run, Any]], order: Sequence[str]) -> list[Pair]
         setup = run.setup
         if len(setup.datasets) == 1 and not setup.options["folds"]:
             own = setup.method, setup.shared_settings, setup.method_settings, _train_key(setup)
-            systems[digest(own, record.data.key, record.computed_in)][setup.seed] = run, record
+            systems[digest(own, record.data.key, record.computed_in, record.protocol)][
+                setup.seed
+            ] = run, record
 
     def rank(system: Seeds) -> tuple[int, bool]:
         setup = system[0][0].setup
@@ -63,6 +65,9 @@ def paired(found: Iterable[tuple[Run, Any]], order: Sequence[str]) -> list[Pair]
     )
     for system in sorted(by_seed, key=rank):
         matching = [each for each in baselines if _comparable(each, system)]
+        # One that only predicts meets every model's runs, unless its own model is among them.
+        model = system[0][0].setup.model_name
+        matching = [each for each in matching if each[0][0].setup.model_name == model] or matching
         pairs += [_with_shared_seeds(baseline, system) for baseline in matching]
         baselines += [] if matching else [system]
     return [pair for pair in pairs if pair.baseline]

@@ -3,7 +3,8 @@
 import platform
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from .folder import MODEL, find_run, is_run, read_run
 from .history import as_dialogs, training_history
 from .record import Setup
 from .selection import Rows, sampled_rows, select
+from .tasks import task_of
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ def make_plan(
     tuning: bool = False,
 ) -> Plan:
     train, validation = _rows(method, datasets, options, tuning)
-    resolved = method
-    if isinstance(method, SpanMethod):
+    kind, resolved = validation[0].table.info.kind, method
+    if isinstance(method, SpanMethod) and kind == "span":
         for each in validation:
             _check_rules(each.table, method.rules)
         train = [as_dialogs(each, method, options.data_seed) for each in train]
@@ -82,57 +84,78 @@ def make_plan(
             "The test split must not select the best epoch. Train with the validation split or a "
             "--holdout, and then run `mcqa-kit evaluate RUN --split test`."
         )
-    hardware = choose_hardware(options.device, options.precision, options.engine)
+    hardware = hardware_for(method, options)
     init = find_run(options.init, workdir) if options.init else None
-    former = _starting_point(init, method, options)
+    init_setup = _starting_point(init, method, options)
     revision = (
-        model_revision(str(init / MODEL) if init else options.model) if method.uses_model else ""
+        model_revision(str(init / MODEL) if init else options.model) if method.runs_locally else ""
     )
     libraries = {name: version(name) for name in ("torch", "transformers", "tokenizers")}
     settings = options.with_role(*(("setting", "training") if train else ("setting",)))
-    settings |= _start(options, former, revision)
+    settings |= _start(options, init_setup, revision)
     settings |= {"engine": "plain"} if options.engine == "plain" else {}
     settings |= {"device": hardware.device.type, "precision": hardware.precision}
     settings |= {name: libraries[name] for name in ("torch", "transformers")}
-    if not method.uses_model:
-        settings = {name: settings[name] for name in ("seed", "data_seed")}
+    if not method.runs_locally:
+        named = {"model": options.model} if method.uses_model else {}
+        settings = named | {name: settings[name] for name in ("seed", "data_seed")}
     if not method.uses_seed:
         del settings["seed"]
-    model, folder = options.model * method.uses_model, Path(options.model)
     setup = Setup(
         method=method.name,
         title=method.title,
-        kind=method.kind,
+        kind=kind,
         options=asdict(options) | {name: getattr(method, name) for name in method.options()},
         settings=settings | {"mcqa-kit": __version__},
         method_settings=method_settings(resolved),
+        task={}
+        if train
+        else method.task_settings(task_of(validation[0].table, method, options.seed)),
         defaults=dict(method.defaults),
-        model_name=former.model_name if former else model,
-        model_path=None if train else str(folder.resolve()) if model and folder.is_dir() else model,
+        model_name=init_setup.model_name if init_setup else options.model * method.uses_model,
+        model_path=None if train else _location(options.model) * method.runs_locally,
         datasets=[each.spec for each in datasets],
         train=[each.selection for each in train],
         validation=[each.selection for each in validation],
-        picked_on=[info.fingerprint for info in selecting] + (former.picked_on if former else []),
+        picked_on=[info.fingerprint for info in selecting]
+        + (init_setup.picked_on if init_setup else []),
         versions={"mcqa-kit": __version__, "python": platform.python_version(), **libraries},
-        lineage=_lineage(former) if former else "",
-        ancestors=[*former.ancestors, (former.method, former.trained_on)] if former else [],
+        lineage=_lineage(init_setup) if init_setup else "",
+        ancestors=[*init_setup.ancestors, (init_setup.method, init_setup.trained_on)]
+        if init_setup
+        else [],
     )
     return Plan(setup, method, options, hardware, train, validation, init, revision)
+
+
+def hardware_for(method: Method, options: TrainOptions) -> Hardware:
+    hardware = choose_hardware(options.device, options.precision, options.engine)
+    if options.precision == "auto" and method.runs_locally:
+        with suppress(UsageError):
+            preferred = method.default_precision(options.model, options)
+            return choose_hardware(options.device, preferred, options.engine)
+        return replace(hardware, precision="float32")
+    return hardware
 
 
 def method_settings(method: Method) -> dict[str, Any]:
     """An edit to a plug-in makes it another method. The release stands for a built-in one's
     code."""
     own = {
-        k: v
-        for k, v in asdict(method).items()
-        if v is not None or getattr(type(method), k) is not None
+        each.name: getattr(method, each.name)
+        for each in fields(method)
+        if each.metadata.get("role") != "runtime"
+        and (getattr(method, each.name), each.default) != (None, None)
     }
     if type(method).__module__.startswith("mcqa_kit."):
         return own
     classes = (each for each in type(method).__mro__ if issubclass(each, Method))
     code = [source_code(each) for each in classes if not each.__module__.startswith("mcqa_kit.")]
     return own | {"code": digest(code)[:8]}
+
+
+def _location(model: str) -> str:
+    return str(Path(model).resolve()) if Path(model).is_dir() else model
 
 
 def _rows(
@@ -142,7 +165,8 @@ def _rows(
         selected = [select(each, method.kind, options, tuning) for each in datasets]
         return [train for train, _ in selected], [validation for _, validation in selected]
     split = options.train_split if options.holdout else options.eval_split
-    tables = (each.table_to_score(split).of_kind(method.kind) for each in datasets)
+    tables = [each.table_to_score(split) for each in datasets]
+    tables = tables if method.kind == "any" else [table.of_kind(method.kind) for table in tables]
     return [], [sampled_rows(table, options, held=True) for table in tables]
 
 
@@ -151,15 +175,15 @@ def _starting_point(init: Path | None, method: Method, options: TrainOptions) ->
         if is_run(Path(options.model)):
             raise UsageError(f"{options.model} is a run. Start from it with --init.")
         return None
-    former = read_run(init).setup
-    reusable = getattr(methods.by_name.get(former.method), "fine_tunes_encoder", True)
-    if not former.train or not (reusable or former.method == method.name):
+    init_setup = read_run(init).setup
+    reusable = getattr(methods.by_name.get(init_setup.method), "fine_tunes_encoder", True)
+    if not init_setup.train or not (reusable or init_setup.method == method.name):
         raise UsageError(
-            f"{former.title} did not fine-tune the model in {init}, so {method.name} has nothing "
-            "to "
-            "start from. Name the pretrained model with --model."
+            f"{init_setup.title} did not fine-tune the model in {init}, so {method.name} has "
+            "nothing "
+            "to start from. Name the pretrained model with --model."
         )
-    return former
+    return init_setup
 
 
 def _check_rules(table: Table, rules: str | None) -> None:
@@ -172,13 +196,13 @@ def _check_rules(table: Table, rules: str | None) -> None:
         )
 
 
-def _lineage(former: Setup) -> str:
-    started = former.lineage or former.settings.get("init")
-    return digest(former.identity | {"seed": None, "init": started})[:12]
+def _lineage(init_setup: Setup) -> str:
+    started = init_setup.lineage or init_setup.settings.get("init")
+    return digest(init_setup.identity | {"seed": None, "init": started})[:12]
 
 
-def _start(options: TrainOptions, former: Setup | None, revision: str) -> dict[str, Any]:
-    if former:
-        told = f"{former.method}-on-{former.trained_on}@{revision[:12]}"
-        return {"model": former.settings["model"], "init": told}
+def _start(options: TrainOptions, init_setup: Setup | None, revision: str) -> dict[str, Any]:
+    if init_setup:
+        told = f"{init_setup.method}-on-{init_setup.trained_on}@{revision[:12]}"
+        return {"model": init_setup.settings["model"], "init": told}
     return {"model": f"{options.model}@{revision[:12]}"}

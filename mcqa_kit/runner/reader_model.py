@@ -19,11 +19,10 @@ from ..tables.schema import Row
 from .history import (
     ReaderProtocol,
     flags_of,
-    gold_spans,
+    gold_answers,
     has_dialogs,
+    labelled_turns,
     reader_input,
-    span_label,
-    training_history,
     whole_dialogs,
 )
 from .model import Model
@@ -56,7 +55,7 @@ class Conversation:
         turn = len(self._turns) if self._history else 0
         earlier = self._turns[max(turn - self._history, 0) : turn]
         found = self._answer(ReaderInput(self.passage, _text(question), earlier, turn))
-        self._turns.append(HistoryTurn(question, found.span))
+        self._turns.append(as_history({"question": question, "context": self.passage}, found))
         given = prediction_of(self.passage, found)
         start, end = found.span or (None, None)
         answer = given.text and spoken(given)
@@ -64,8 +63,12 @@ class Conversation:
 
 
 def prediction_of(context: str, found: SpanPrediction) -> Prediction:
-    text = context[slice(*found.span)] if found.span else None
+    text = context[slice(*found.span)] if found.span else found.text
     return Prediction(text, found.yesno, found.followup)
+
+
+def as_history(row: Row, found: SpanPrediction) -> HistoryTurn:
+    return HistoryTurn(row["question"], found.span, prediction_of(row["context"], found).text)
 
 
 def _text(given: object) -> str:
@@ -81,6 +84,7 @@ _DEFAULT = ReaderProtocol()
 class Answered(NamedTuple):
     #: By the rows' ids.
     found: dict[str, SpanPrediction]
+    details: dict[str, dict[str, Any]]
     truncated: int
     rules: Layout
     #: The earlier turns that were shown, and whether their answers were `gold` or `predicted`.
@@ -103,26 +107,20 @@ class ReaderModel(Model):
         return self.method.history or 0
 
     def training_questions(self, plan: Plan) -> list[tuple[ReaderInput, SpanLabel]]:
-        questions = []
-        for data in plan.train:
-            history = training_history(data.table, cast(SpanMethod, plan.method))
-            flags, dialogs = flags_of(data.table), whole_dialogs(data.table, data.rows)
-            spans = gold_spans(dialogs)
-            questions += [
-                (reader_input(dialog, turn, history, spans), span_label(row, flags))
-                for dialog in dialogs
-                for turn, row in enumerate(dialog)
-                if row["answer_type"]
-            ]
-        return questions
+        method = cast(SpanMethod, plan.method)
+        return [
+            each for data in plan.train for each in labelled_turns(data.table, data.rows, method)
+        ]
 
     def _predict(
-        self, turns: list[ReaderInput], always_answer: bool, advance: Advance
+        self, network: Any, turns: list[ReaderInput], always_answer: bool, advance: Advance
     ) -> Output[SpanPrediction]:
-        output = self.method.predict(self.network, turns, always_answer, advance)
+        output = self.method.predict_spans(network, turns, always_answer, advance)
         return self._checked(output, len(turns))
 
-    def answers(self, table: Table, rows: Sequence[Row], how: ReaderProtocol) -> Answered:
+    def answers(
+        self, table: Table, rows: Sequence[Row], how: ReaderProtocol, run: Path | None = None
+    ) -> Answered:
         """A turn waits for the answers that its history needs, unless the table has those."""
         how.check(self.setup)
         own_rules = layout_of(table.rows) or self.method.rules
@@ -130,24 +128,29 @@ class ReaderModel(Model):
         default = self.history if has_dialogs(table, rules.name) else 0
         history = default if how.history is None else how.history
         dialogs = whole_dialogs(table, rows)
-        spans = {} if how.predicted_history else gold_spans(dialogs)
-        own_answers = not spans
+        earlier = {} if how.predicted_history else gold_answers(dialogs)
+        own_answers = not earlier
         turns = [(d, n) for d in self.processes.shard(dialogs) for n in range(len(d))]
         rounds: dict[int, list[tuple[list[Row], int]]] = {}
         for number, turn in enumerate(turns):
-            waits = history and turn[0][0]["id"] not in spans
+            waits = history and turn[0][0]["id"] not in earlier
             place = turn[1] if waits else -1 - number // _TURNS_AT_ONCE
             rounds.setdefault(place, []).append(turn)
-        found, truncated = {}, 0
-        with tracking("Predicting", len(turns), "questions") as advance:
+        found, details, truncated = {}, dict[str, dict[str, Any]](), 0
+        with (
+            tracking("Predicting", len(turns), "questions") as advance,
+            self._network_for(table, run) as network,
+        ):
             for ready in rounds.values():
-                inputs = [reader_input(*turn, history, spans) for turn in ready]
-                made = self._predict(inputs, how.always_answer, advance)
+                inputs = [reader_input(*turn, history, earlier) for turn in ready]
+                made = self._predict(network, inputs, how.always_answer, advance)
                 for (dialog, number), each in zip(ready, made.values, strict=True):
                     found[dialog[number]["id"]] = each
-                    spans.setdefault(dialog[number]["id"], each.span)
+                    earlier.setdefault(dialog[number]["id"], as_history(dialog[number], each))
+                ids = (dialog[number]["id"] for dialog, number in ready)
+                details |= dict(zip(ids, made.details or (), strict=False))
                 truncated += made.truncated
-        parts = self.processes.all_gather((found, truncated))
+        parts = self.processes.all_gather((found, details, truncated))
         unusual = {
             "rules": (rules.name, rules.name != own_rules),
             "history": (history, history != default),
@@ -155,8 +158,9 @@ class ReaderModel(Model):
             "always_answer": (True, how.always_answer),
         }
         return Answered(
-            {key: each for part, _ in parts for key, each in part.items()},
-            sum(count for _, count in parts),
+            {key: each for part in parts for key, each in part[0].items()},
+            {key: each for part in parts for key, each in part[1].items()},
+            sum(part[2] for part in parts),
             rules,
             history,
             "predicted" if own_answers else "gold",
@@ -168,7 +172,7 @@ class ReaderModel(Model):
         self, data: Rows, trained_on: set[str], run: Path, protocol: ReaderProtocol = _DEFAULT
     ) -> tuple[SpanRecord, list[Row]]:
         start = time.perf_counter()
-        answered = self.answers(data.table, data.rows, protocol)
+        answered = self.answers(data.table, data.rows, protocol, run)
         return self.score(answered, data, trained_on, run, start)
 
     def score(
@@ -184,19 +188,22 @@ class ReaderModel(Model):
             )
         lines = [
             answer_row(row, answered.found[row["id"]])
+            | answered.details.get(row["id"], {})
             | {"scores": {name: values[number] for name, values in scored.values.items()}}
             for number, row in enumerate(rows)
         ]
         abstained = sum(each.text is None for each in given)
         mostly = 100 * abstained > MAX_ABSTENTION * len(rows)
-        lacks_flag = "yesno" in flags_of(data.table) and not any(each.yesno for each in given)
+        lacks_flag = "yesno" in flags_of(data.table) and not any(
+            each.yesno or each.text for each in answered.found.values()
+        )
         notices = [
             *count_notice("unlabelled", data.table.info.rows - len(data.table.labelled)),
             *notice_if(lacks_flag, "no_yes_no_head"),
             *notice_if(mostly, "mostly_abstained", count=abstained, total=len(rows)),
         ]
         record = SpanRecord(
-            **self._record_fields(data, trained_on, run),
+            **self._record_fields(data, trained_on, run, lines),
             n=scored.totals["n"],
             totals=scored.totals,
             rules=answered.rules.name,
@@ -214,7 +221,8 @@ class ReaderModel(Model):
         """A conversation on the passage, which remembers its own earlier turns."""
 
         def reply(turn: ReaderInput) -> SpanPrediction:
-            return self._predict([turn], always_answer, lambda _: None).values[0]
+            with self._network_for(None, None) as network:
+                return self._predict(network, [turn], always_answer, lambda _: None).values[0]
 
         return Conversation(passage, self.history, reply)
 

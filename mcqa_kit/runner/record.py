@@ -60,6 +60,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     method_settings: dict[str, Any]
     #: The method's own defaults for `settings`, in which two methods may differ and still pair.
     defaults: dict[str, Any] = {}
+    #: What a method that only predicts took from its dataset, such as the prompt.
+    task: dict[str, Any] = {}
     #: The model's name without its revision, and where it is if the run has no copy of it.
     model_name: str = ""
     model_path: str | None = None
@@ -98,7 +100,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
             role: "+".join("".join(each.key) for each in getattr(self, role))
             for role in ("train", "validation")
         }
-        return {"method": self.method} | self.settings | self.method_settings | rows
+        return {"method": self.method} | self.settings | self.method_settings | self.task | rows
 
     @property
     def signature_fields(self) -> dict[str, Any]:
@@ -133,6 +135,12 @@ class EvaluationRecord(msgspec.Struct, frozen=True, kw_only=True):
     seconds: float
     #: The options of the method, or of a reader's evaluation, that are not at their defaults.
     variant: dict[str, Any]
+    task: dict[str, Any] = {}
+    #: The method's further metrics.
+    metrics: dict[str, Any] = {}
+    #: The rows whose answer could not be parsed, and those whose prompt lost few-shot examples.
+    invalid: int = 0
+    dropped_shots: int = 0
     #: What only this kind of model has to say.
     own_notices: list[Notice] = []
     #: The model gives a question's choices all but equal scores, and is no better than chance.
@@ -164,7 +172,7 @@ class EvaluationRecord(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def protocol(self) -> dict[str, Any]:
         """What it depends on, beside the run, the rows and the precision."""
-        return {}
+        return self.task
 
     @property
     def is_default(self) -> bool:
@@ -241,7 +249,9 @@ class SpanRecord(EvaluationRecord, frozen=True, kw_only=True):
 
     @property
     def protocol(self) -> dict[str, Any]:
-        return protocol_fields(self.rules, self.history, self.answers, self.always_answer)
+        return (
+            protocol_fields(self.rules, self.history, self.answers, self.always_answer) | self.task
+        )
 
     @property
     def is_default(self) -> bool:

@@ -70,9 +70,9 @@ def checked_splits(tables: Tables, options: TrainOptions) -> tuple[str, str]:
     for split in (train, evaluated):
         if split not in present or not tables.is_labelled(split):
             found = f"no labels in its {split} split" if split in present else f"no {split} split"
-            raise _ways_out(f"{tables.name} has {found}.", tables, train)
+            raise _split_error(f"{tables.name} has {found}.", tables, train)
     if train == evaluated and not within:
-        raise _ways_out(
+        raise _split_error(
             f"A model cannot be evaluated on {train}, which it is trained on.", tables, train
         )
     return train, evaluated
@@ -104,7 +104,7 @@ def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tu
     return first, second
 
 
-def _ways_out(fault: str, tables: Tables, wanted: str) -> UsageError:
+def _split_error(fault: str, tables: Tables, wanted: str) -> UsageError:
     labelled = tables.labelled_splits()
     if not labelled:
         return UsageError(f"{fault} None of its splits has labels; convert one that has.")

@@ -15,7 +15,7 @@ from mcqa_kit.methods.readers.decoding import decode
 from mcqa_kit.methods.readers.targets import make_targets
 from mcqa_kit.methods.readers.windows import CONTEXT, MARKS, PARTS, WindowTokenizer
 from mcqa_kit.plugins.method import HistoryTurn, ReaderInput, SpanLabel
-from mcqa_kit.runner.history import reader_input, span_label, target_of
+from mcqa_kit.runner.history import gold_answers, reader_input, span_label
 from mcqa_kit.spans.dialogs import dialogs_of
 
 ROBERTA = "FacebookAI/roberta-base"
@@ -41,7 +41,7 @@ def given_back(windows, gold):
 def test_gold_targets_come_back_through_windows(data, dataset, exact, moved):
     dialogs = dialogs_of(mcqa_kit.load(dataset, "validation").to_list())
     rows = [row for dialog in dialogs for row in dialog]
-    spans = {row["id"]: target_of(row) for row in rows}
+    spans = gold_answers([rows])
     turns = [reader_input(dialog, n, 2, spans) for dialog in dialogs for n in range(len(dialog))]
     encoded = WindowTokenizer(tokenizer(MINILM), 192, 48, joint=True).encode(turns)
     offsets = functools.cache(
@@ -80,7 +80,7 @@ def test_a_turns_features_hold_nothing_of_its_own_answer_or_a_later_one(joint):
     windowing = WindowTokenizer(tokenizer(MINILM), 64, 16, joint)
 
     def features(rows, turn):
-        spans = {row["id"]: target_of(row) for row in rows}
+        spans = gold_answers([rows])
         return np.hstack(windowing.encode([reader_input(rows, turn, 3, spans)])[0].sequences)
 
     other = {"answer": "Fog", "answer_type": "no", "span_start": 130, "span_end": 133}
