@@ -8,6 +8,7 @@ _MESSAGES = {
     "collapsed": "The model has collapsed: it gives all choices the same score. Try a lower --lr "
     "or another --seed.",
     "evaluated_with": "It was evaluated with {options}.",
+    "invalid_predictions": "{count:,} predictions name none of their choices, and score 0.",
     "missing_predictions": "{count:,} questions have no prediction, and score 0.",
     "mostly_abstained": "It gave no answer to {count:,} of {total:,} questions.",
     "near_chance": "The accuracy is not significantly above chance ({chance:.1f}).",

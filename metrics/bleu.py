@@ -11,7 +11,7 @@ _ORDERS = range(1, 5)
 def score(references: Sequence[str], candidates: Sequence[str], options: MetricOptions) -> Scores:
     import sacrebleu
 
-    from ._scripts import spaced
+    from mcqa_kit.spans.scripts import spaced
 
     bleu = sacrebleu.BLEU(effective_order=True)
     words = {

@@ -11,7 +11,7 @@ def score(references: Sequence[str], candidates: Sequence[str], options: MetricO
     from rapidfuzz.distance import LCSseq
     from rouge_score.tokenize import tokenize
 
-    from ._scripts import spaced
+    from mcqa_kit.spans.scripts import spaced
 
     word = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
     numbers: dict[str, int] = {}

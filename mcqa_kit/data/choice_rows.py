@@ -103,9 +103,10 @@ class _Maker:
         self.dropped, self.remarks = counts.dropped, counts.remarks
 
     def of(self, record: Record) -> Iterator[Row]:
-        question = self._read(record)
-        source_id = _text(question.source_id) or str(self._records)
+        # A row that is skipped for a fault keeps its number, so that the others keep their ids.
         self._records += 1
+        question = self._read(record)
+        source_id = _text(question.source_id) or str(self._records - 1)
         try:
             variants = self._variants(question)
         except Dropped as reason:

@@ -15,6 +15,7 @@ from ..spans.formats import layout_named
 from ..tables.info import TableInfo
 from ..tables.reading import DamagedTable, NewerTable, info_if_unchanged, stated_info
 from ..tables.splits import SPLITS, split_named
+from .custom.in_memory import Predicted, predictions_file
 from .derived import TO_CHOICE, ChoiceTables
 from .export_choices import CHOICE_FORMATS, export_choices, export_task
 from .export_spans import ExportOptions, export, export_predictions
@@ -36,7 +37,7 @@ def convert(
     name: str | None = None,
     split: str | None = None,
     to: str | None = None,
-    predictions: PathLike | None = None,
+    predictions: Predicted | None = None,
     seed: int = 0,
     repeats: bool = True,
     history: int | None = None,
@@ -61,6 +62,7 @@ def convert(
     'answer, as the text of a choice'
     """
     split = split_named(split) if split else None
+    predictions = None if predictions is None else predictions_file(predictions, workdir)
     options = ConvertOptions.checked(seed, repeats, own)
     exporting = ExportOptions.checked(history, shuffle, max_context, seed)
     to = to.lower().replace("-", "_") if to else None
@@ -69,9 +71,8 @@ def convert(
     if (predictions or not layout) and (shuffle or max_context or (history and to != "choice")):
         raise UsageError("--history, --shuffle and --max-context need --to coqa, quac or squad2.")
     if options.for_custom_files and not name:
-        raise UsageError(
-            f"--{min(options.for_custom_files)} is for your own file. Give --name too."
-        )
+        flag = min(options.for_custom_files).replace("_", "-")
+        raise UsageError(f"--{flag} is for your own file. Give --name too.")
     if (
         (to or predictions)
         and not (source or name)
@@ -106,7 +107,7 @@ def convert(
         if to in others:
             raise UsageError("Predictions are written --to coqa, quac or squad2.")
         table = tables.table_to_score(split)
-        return export_predictions(table, as_path(predictions), layout, place, exports, overwrite)
+        return export_predictions(table, predictions, layout, place, exports, overwrite)
     splits = [split] if split else [tables.named] if tables.named else tables.splits()
     replace = overwrite or not place
     if to == "choice":

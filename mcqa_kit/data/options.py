@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from ..errors import UsageError
 
 _ONE_OF = {"labels": ("letters", "0", "1", "text", "marks"), "several": ("filter", "expand")}
+_ONE_OF["quoting"] = ("none", "csv")
 
 
 def _own(help: str) -> Any:
@@ -25,8 +26,11 @@ class ConvertOptions:
     #: Whether an expanded row with too few wrong answers is filled up with repeats of them.
     repeats: bool = True
     question: str | None = _own("The question's column.")
-    context: str | None = _own("The passage's column, or none.")
+    context: str | None = _own("The passage's column, its columns in order, or none.")
     choices: str | None = _own("The choices' column, or their columns in order: A,B,C.")
+    choice_separator: str | None = _own(
+        "What separates choices that are joined in one cell, such as ; or newline."
+    )
     distractors: str | None = _own(
         "The wrong answers' columns, beside --answer with the right text."
     )
@@ -41,19 +45,23 @@ class ConvertOptions:
         "The columns' names, for a file without a header: question,A,B,answer."
     )
     separator: str | None = _own("A CSV file's separator, such as ; or tab.")
+    quoting: str | None = _own("Whether quotes enclose cells (csv) or are a part of them (none).")
     encoding: str | None = _own("The text's encoding, if not UTF-8, such as cp1252 or utf-16.")
     sheet: str | None = _own("The worksheet's name.")
     subset: str | None = _own("A part of the paths to take, in a folder or a Hub dataset.")
+    skip_bad_rows: bool | None = _own("Drop and count the rows that have a fault.")
 
     @classmethod
     def checked(cls, seed: int, repeats: bool, own: dict[str, Any]) -> Self:
         known = [each.name for each in fields(cls) if each.metadata]
-        given = {}
+        given: dict[str, Any] = {}
         for name, value in own.items():
             if name not in known:
                 close = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
                 raise UsageError(f"There is no option {name!r}. Did you mean {close!r}?")
-            if value is not None:
+            if name == "skip_bad_rows":
+                given[name] = bool(value) or None
+            elif value is not None:
                 given[name] = ",".join(value) if isinstance(value, list | tuple) else str(value)
         for name in given.keys() & _ONE_OF.keys():
             given[name] = given[name].lower()
@@ -68,7 +76,14 @@ class ConvertOptions:
             raise UsageError(f"There is no --encoding {options.encoding!r}. Try cp1252.") from None
         if options.separator is not None and not (options.separator_character or "").strip('"\r\n'):
             raise UsageError("--separator takes one character, or the word tab.")
+        if options.choice_separator == "":
+            raise UsageError("--choice-separator takes a text, or the word newline or tab.")
         return options
+
+    @property
+    def between_choices(self) -> str | None:
+        words = {"newline": "\n", r"\n": "\n", "tab": "\t", r"\t": "\t"}
+        return self.choice_separator and words.get(self.choice_separator, self.choice_separator)
 
     @property
     def separator_character(self) -> str | None:

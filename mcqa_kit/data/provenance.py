@@ -25,7 +25,7 @@ def source_hashes(source: SplitSource) -> list[Source]:
 
 #: For each way of reading: a name for the rows that the core now makes from a given source. Change
 #: it when those rows change, and stored tables are converted again. Moving code changes none.
-REVISIONS = {"choice": "0.1.0", "span": "span-1", "custom": "custom-1", "derived": "derived-1"}
+REVISIONS = {"choice": "0.1.0", "span": "span-1", "custom": "custom-2", "derived": "derived-1"}
 
 
 def code_hash(converter: Converter) -> str:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 import pyarrow as pa
 
@@ -16,6 +16,8 @@ from ..plugins.registry import find_converter, unknown_dataset
 from ..tables.reading import is_table, open_table, stated_info
 from ..tables.schema import arrow_schema
 from ..tables.splits import SPLITS
+from .custom.in_memory import Dataset as Dataset
+from .custom.in_memory import is_in_memory, is_path, stored_dataset
 from .derived import SUFFIX, TO_CHOICE, ChoiceTables
 from .options import ConvertOptions
 from .origin import CustomOrigin, name_of
@@ -27,10 +29,13 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+#: One dataset or several. A list of dicts is one.
+Datasets = Dataset | Sequence[Dataset]
 
-def tables_of(dataset: PathLike, workdir: PathLike | None) -> Tables:
-    """Take a name, a table's path, a folder of tables or a user's file. A name wins over a path."""
-    spec = os.fspath(dataset)
+
+def tables_of(dataset: Dataset, workdir: PathLike | None) -> Tables:
+    """Take a name, a table, a folder of tables, a file or data. A name wins over a path."""
+    spec = os.fspath(dataset if is_path(dataset) else stored_dataset(dataset, workdir))
     if isinstance(dataset, str) and (named := _named(spec, workdir)):
         return named
     path = as_path(spec)
@@ -43,14 +48,27 @@ def tables_of(dataset: PathLike, workdir: PathLike | None) -> Tables:
     raise unknown_dataset(spec)
 
 
-def distinct_tables(named: PathLike | Sequence[PathLike], workdir: PathLike | None) -> list[Tables]:
+def distinct_tables(named: Datasets, workdir: PathLike | None) -> list[Tables]:
     """A dataset that is named in two ways counts once."""
     found = (tables_of(each, workdir) for each in one_or_more(named))
     return list({tables.spec: tables for tables in found}.values())
 
 
-def one_or_more(dataset: PathLike | Sequence[PathLike]) -> list[PathLike]:
-    listed = [dataset] if isinstance(dataset, str | os.PathLike) else list(dict.fromkeys(dataset))
+def on_disk(named: Datasets | None, workdir: PathLike | None) -> list[PathLike] | None:
+    """Names and paths alone, which unlike a DataFrame can be tested for truth and compared."""
+    if named is None or (isinstance(named, str | list | tuple) and not named):
+        return None
+    return [e if is_path(e) else stored_dataset(e, workdir) for e in one_or_more(named)]
+
+
+@overload
+def one_or_more(dataset: PathLike | Sequence[PathLike]) -> list[PathLike]: ...
+@overload
+def one_or_more(dataset: Datasets) -> list[Dataset]: ...
+def one_or_more(dataset: Any) -> list[Any]:
+    if is_path(dataset) or is_in_memory(dataset):
+        return [dataset]
+    listed = list({each if is_path(each) else id(each): each for each in dataset}.values())
     if not listed:
         raise UsageError("No dataset was given. `mcqa-kit datasets` lists them.")
     return listed
@@ -100,7 +118,7 @@ def _of_file(path: Path, workdir: PathLike | None) -> Tables:
 
 @as_job()
 def load(
-    dataset: PathLike, split: str | None = None, *, workdir: PathLike | None = None
+    dataset: Dataset, split: str | None = None, *, workdir: PathLike | None = None
 ) -> "datasets.Dataset":
     """One split as a `datasets.Dataset`, converted first if need be. By default, validation.
 

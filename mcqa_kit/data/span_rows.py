@@ -1,7 +1,7 @@
 """Makes the rows of a span table from a source in one of the three layouts."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,22 +14,31 @@ from ..spans.formats.layout import Layout, Object, PlacedError, difference
 from ..tables.info import Counts
 from ..tables.reading import with_integers
 from ..tables.schema import Row, RowChecker, arrow_schema
+from .custom.span_records import squad_records
 from .locate import SplitSource
-from .records import read_entries
+from .records import Entry, read_entries
 
 
-def span_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iterator[Row]:
+def span_rows(
+    converter: Converter,
+    source: SplitSource,
+    counts: Counts,
+    flat: Callable[[Counts], Iterator[Entry]] | None = None,
+) -> Iterator[Row]:
+    """`flat` gives the records of a user's file that has no articles."""
     file, checker = source.data[0], RowChecker("span")
     layout = LAYOUTS.get(converter.layout or "")
-    if file.place.suffix == ".json":
-        heading, articles = read_articles(file)
-        if len(source.data) > 1:
-            articles = itertools.chain(articles, *(read_articles(f)[1] for f in source.data[1:]))
+    heading, hidden = None, False
+    if flat:
+        articles = LAYOUTS["squad2"].from_records(squad_records(flat, counts))
+    elif file.place.suffix == ".json":
+        hidden = converter.own and _hides_answers(_articles(source)[1])
+        heading, articles = _articles(source)
     elif _has_table_columns(converter, source):
         yield from _table_rows(converter, source, counts)
         return
     else:
-        heading, articles = None, _from_flat_copy(converter, layout, source)
+        articles = _from_flat_copy(converter, layout, source)
     known = False
     for number, article in enumerate(articles):
         if _is_empty(article):
@@ -49,6 +58,8 @@ def span_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iter
             meta["file"] = changes
         if layout.name != "coqa":
             meta["number"] = number
+        if hidden:
+            meta["hidden"] = True
         report = partial(_report, f"{file}, data[{number}]", counts.fault)
         try:
             for row in layout.read(article, meta, replace(counts, fault=report)):
@@ -58,6 +69,25 @@ def span_rows(converter: Converter, source: SplitSource, counts: Counts) -> Iter
                     yield row
         except PlacedError as error:
             report(error)
+
+
+def _articles(source: SplitSource) -> tuple[Object, Iterator[Any]]:
+    heading, articles = read_articles(source.data[0])
+    others = (article for file in source.data[1:] for article in read_articles(file)[1])
+    return heading, itertools.chain(articles, others)
+
+
+def _hides_answers(articles: Iterable[Any]) -> bool:
+    """No file has only unanswerable questions without marking them so."""
+    try:
+        asked = (q for article in articles for each in article["paragraphs"] for q in each["qas"])
+        return not any(
+            each.get("is_impossible") or any(a["text"].strip() for a in each.get("answers") or ())
+            for each in asked
+        )
+    except (LookupError, TypeError, AttributeError):
+        # It has another layout, or a fault that is reported when its rows are made.
+        return False
 
 
 def _has_table_columns(converter: Converter, source: SplitSource) -> bool:

@@ -5,20 +5,24 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
-from ..errors import DataError, UsageError
+from ..errors import DataError, RowError, UsageError
 from ..files.atomic import new_file
 from ..files.cells import letter
+from ..files.delimited import QUOTES
 from ..progress import tracking
 from ..tables.info import Counts, TableInfo
 from ..tables.schema import Row
 from ..tables.writing import batched, write_table
 from .choice_rows import choice_rows
 from .custom import exported
-from .custom.mapping import MOVED_UP, ColumnMapping
+from .custom.layouts import Reshaping
+from .custom.mapping import ColumnMapping
 from .custom.records import entries
+from .custom.span_records import is_flat_span, is_span
 from .locate import SplitSource
 from .options import ConvertOptions
 from .origin import Origin
@@ -26,6 +30,9 @@ from .provenance import code_hash, judge, source_hashes
 from .records import Entry, read_entries
 
 log = logging.getLogger(__name__)
+
+_BAD_ROW = "a fault"
+_BAD_ROWS_NAMED = 5
 
 
 class RowSource:
@@ -35,6 +42,7 @@ class RowSource:
         #: For each role, the columns that were taken for it.
         self.reading: dict[str, str] = {}
         self._own: ColumnMapping | None = None
+        self._reshape, self._flat_spans = Reshaping([], options), False
         draws = self.converter.several_answers == "expand"
         if self.converter.own:
             found = (
@@ -46,15 +54,18 @@ class RowSource:
                 quiet = Counts(fault=lambda error: None)
                 return itertools.chain.from_iterable(self._entries(each, quiet) for each in sources)
 
-            first = next(all_entries(), None)
-            if first and exported.is_exported(first.record.fields, all_entries(), options):
+            sample = [each.record.fields for each in itertools.islice(all_entries(), 100)]
+            self._reshape = Reshaping(sample, options)
+            first = self._reshape.first
+            self._flat_spans = is_flat_span(first)
+            if exported.is_exported(first, all_entries(), options):
                 self.converter = replace(self.converter, read=exported.read_exported)
                 self.reading = exported.DESCRIBED
-            elif not _is_span(first):
+            elif not (self._flat_spans or is_span(first)):
                 reading = self._own = ColumnMapping(all_entries, options)
                 several = cast(Literal["filter", "expand"] | None, options.several)
                 self.converter = replace(self.converter, read=reading.read, several_answers=several)
-                self.reading = reading.described
+                self.reading = self._reshape.described | reading.described
                 draws = several == "expand" or "distractors" in self.reading
         #: The options that shape the rows, which the table keeps.
         self.options: dict[str, Any] = options.for_custom_files
@@ -66,27 +77,39 @@ class RowSource:
         if self.converter.kind == "choice":
             made = self._entries(source, counts)
             yield from choice_rows(self.converter, split, made, self._options, counts)
-            if self._own and self._own.moved_up:
-                counts.remarks[MOVED_UP], self._own.moved_up = self._own.moved_up, 0
+            if self._own:
+                counts.remarks.update(self._own.remarks)
+                self._own.remarks.clear()
             return
         from .span_rows import span_rows
 
         files = tuple(replace(file, encoding=self._options.encoding) for file in source.data)
-        yield from span_rows(self.converter, replace(source, data=files), counts)
+        flat = partial(self._entries, source) if self._flat_spans else None
+        yield from span_rows(self.converter, replace(source, data=files), counts, flat)
+
+    def counts(self) -> Counts:
+        """For one split. Its handler stops at a faulty row, or drops it if the user said so."""
+        counts = Counts()
+
+        def on_fault(error: RowError) -> None:
+            # A quote may have swallowed any number of rows, which could not be counted.
+            if not self.converter.own or error.code == QUOTES:
+                raise error from None
+            if not self._options.skip_bad_rows:
+                text = f"{error.text} To drop and count such rows, give --skip-bad-rows."
+                raise RowError(error.place, text, error.code) from None
+            counts.dropped[_BAD_ROW] += 1
+            if counts.dropped[_BAD_ROW] <= _BAD_ROWS_NAMED:
+                log.warning(f"Skipping {error}")
+
+        counts.fault = on_fault
+        return counts
 
     def _entries(self, source: SplitSource, counts: Counts) -> Iterator[Entry]:
         if not self.converter.own:
             return read_entries(self.converter, source, counts.fault)
-        return (entry for file in source.data for entry in entries(file, self._options, counts))
-
-
-def _is_span(first: Entry | None) -> bool:
-    match first.record.fields if first else {}:
-        case {"paragraphs": _} | {"story": _, "questions": _} | {"turn_ids": _}:
-            return True
-        case {"context": _, "answers": {"answer_start": _}} | {"dialog_id": _, "references": _}:
-            return True
-    return False
+        read = (entries(file, self._options, counts) for file in source.data)
+        return self._reshape(itertools.chain.from_iterable(read))
 
 
 @dataclass(frozen=True)
@@ -136,7 +159,7 @@ class Conversion:
 def write_split(
     path: Path, origin: Origin, feed: RowSource, split: str, source: SplitSource
 ) -> TableInfo:
-    converter, hashes, counts = feed.converter, source_hashes(source), Counts()
+    converter, hashes, counts = feed.converter, source_hashes(source), feed.counts()
     reading = dict(feed.reading)
 
     def rows() -> Iterator[Row]:

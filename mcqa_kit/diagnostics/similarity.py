@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from ..data.resolve import one_or_more, tables_of
+from ..data.resolve import Datasets, one_or_more, tables_of
 from ..data.table_sets import Tables
 from ..errors import DataError, McqaError, ModelError, UsageError
 from ..files.atomic import check_output, new_file
@@ -171,7 +171,7 @@ class AnswerPairs:
 
 @as_job()
 def similarity(
-    dataset: PathLike | Sequence[PathLike],
+    dataset: Datasets,
     *,
     split: str | None = None,
     metrics: str | Sequence[str] = METRICS,

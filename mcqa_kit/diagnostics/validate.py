@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from ..data.custom.in_memory import Dataset, is_path
 from ..data.options import ConvertOptions
 from ..data.origin import Origin, name_of, origin_of
 from ..data.writing import RowSource
@@ -57,7 +59,7 @@ class _Errors:
 
 @as_job()
 def validate(
-    path: PathLike,
+    path: Dataset,
     *,
     source: PathLike | None = None,
     split: str | None = None,
@@ -72,11 +74,14 @@ def validate(
     >>> result.rows, result.errors
     (360, [])
     """
-    options, errors, place = ConvertOptions.checked(0, True, own), _Errors(), as_path(path)
+    options, errors = ConvertOptions.checked(0, True, own), _Errors()
     splits = [split_named(split)] if split else SPLITS
     known = isinstance(path, str) and find_converter(path)
-    folder = place if place.exists() else tables_folder(workdir) / place
-    tables = [p for p in (place, *(folder / f"{s}.parquet" for s in splits)) if is_table(p)]
+    place, tables = Path("data"), []
+    if is_path(path):
+        place = as_path(path)
+        folder = place if place.exists() else tables_folder(workdir) / place
+        tables = [p for p in (place, *(folder / f"{s}.parquet" for s in splits)) if is_table(p)]
     notes: Counter[str] = Counter()
     rows = 0
     if tables and not known:

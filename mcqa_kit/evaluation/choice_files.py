@@ -1,7 +1,6 @@
 """Reads answers to a choice table from this package's files, from lists, or from other tools."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -14,27 +13,23 @@ import pyarrow.parquet as pq
 from ..data.custom import answers
 from ..data.custom.mapping import MOVED_UP
 from ..data.custom.values import RawChoices, parsed
-from ..errors import DataError, UsageError, stop
-from ..files import delimited
-from ..files.columnar import read_columnar
+from ..errors import DataError, UsageError
 from ..files.hashing import sha256
-from ..files.names import folded, normalized
-from ..files.source import COLUMNAR, SourceFile
+from ..files.names import folded
+from ..files.source import SourceFile
 from ..plugins import Record, RecordError, label_position
 from ..plugins.registry import converters
 from ..results import Signature
-from ..spans.predictions import read_json
 from ..tables.info import METADATA_KEY
+from ..tables.predictions import IDS, prediction_column, read_json, read_rows, with_ids
 from ..tables.reading import Table
 from ..tables.schema import Row
+from .answer_parsing import parse_choice
+from .harness import from_samples
 from .ranking import probabilities, ranking
 
-#: HistoryAnswerEmbedding a record whose prediction is known to count from 0.
+#: Marks a record whose prediction is known to count from 0.
 _POSITION = "(position)"
-_IDS = ("id", "source_id", "qid", "question_id")
-_PREDICTED = re.compile(r"pred.*|.*predictions?|.*pred|output|model(answer|output|choice)")
-# Beside a prediction, these are the right answer.
-_ANSWERS = ("answer", "choice", "label")
 
 
 class PredictedChoices(NamedTuple):
@@ -42,6 +37,8 @@ class PredictedChoices(NamedTuple):
     by_id: dict[str, Row]
     #: The number of predictions for no row.
     unknown: int
+    #: The ids of the rows whose prediction names none of their choices.
+    invalid: set[str]
     #: The table, the file, and the way in which its answers were read.
     identity: Signature
 
@@ -52,9 +49,9 @@ def read_choices(path: Path, table: Table, labels: str | None) -> PredictedChoic
     if labels is not None and labels not in answers.WORDS:
         raise UsageError(f"--labels cannot be {labels!r}. Use {', '.join(answers.WORDS)}.")
     try:
-        records = list(_records(path, table))
+        records = _records(path, table)
         if records and "filtered_resps" in records[0]:
-            records = [_from_harness(each, table) for each in records]
+            records = [each | {_POSITION: True} for each in from_samples(records, table)]
         elif records and {"group_id", "ranking", "probabilities", "answer"} <= records[0].keys():
             rows = {row["id"]: row for row in table.rows}
             records = [_from_predict(each, rows) for each in records]
@@ -63,27 +60,43 @@ def read_choices(path: Path, table: Table, labels: str | None) -> PredictedChoic
                 "the table left out empty choices before others, so a letter or a position could "
                 "mean two choices. Close those gaps in its file"
             )
-        way = "0" if records and _POSITION in records[0] else labels
-        pairs, unknown = _paired(records, table)
+        way = stated = "0" if records and _POSITION in records[0] else labels
+        pairs, unknown = _paired(with_ids(records, table.rows), table)
         evidence = ((RawChoices(row["choices"]), {"the file": value}) for row, value, _ in pairs)
         _, way = answers.decide(evidence, way) or ("", "text")
         given: dict[str, Row] = {}
+        invalid: dict[str, Any] = {}
         for row, value, chances in pairs:
             found = answers.positions(way, value, RawChoices(row["choices"]))
+            if found is None and way in ("letters", "text") and isinstance(value, str):
+                named = parse_choice(value, row["choices"])
+                found = None if named is None else (named,)
             if found is None:
-                raise RecordError(
-                    f"the answer {value!r} to {row['id']} is none of its choices, read as "
-                    f"{answers.WORDS[way]}. Check --dataset, and --labels"
-                )
+                invalid[row["id"]] = value
             # Of several, as in a competition's file, the first is the answer.
             if not found:
                 continue
             if given.setdefault(row["id"], _ranked(row, found, chances))["prediction"] != found[0]:
                 raise RecordError(f"{row['id']} has two different answers. Keep one")
+        if both := invalid.keys() & given.keys():
+            raise RecordError(f"{min(both)} has two different answers. Keep one")
+        _check_few(invalid, len(given), way, certain=bool(stated))
     except RecordError as error:
         raise DataError(f"{path}: {error}.") from None
     identity = {"data": table.info.signature, "predictions": sha256(path)[:8], "labels": way}
-    return PredictedChoices(given, unknown, Signature(identity))
+    return PredictedChoices(given, unknown, set(invalid), Signature(identity))
+
+
+def _check_few(invalid: dict[str, Any], valid: int, way: str, certain: bool) -> None:
+    """Many invalid answers mean that the file is misread. Counting from the wrong end gives few."""
+    allowed = 1 if certain else 0.1 if way in ("0", "1") else 0.5
+    if invalid and (not valid or len(invalid) > max(1, allowed * (len(invalid) + valid))):
+        key, value = next(iter(invalid.items()))
+        raise RecordError(
+            f"{len(invalid):,} answers are none of their choices, read as {answers.WORDS[way]}, "
+            f"such as {str(value)[:60]!r} for {key}. Check --dataset, or say how they are written "
+            "with --labels, and invalid ones then count as wrong"
+        )
 
 
 def _ranked(row: Row, found: Sequence[int], chances: list[float] | None) -> Row:
@@ -106,34 +119,27 @@ def _probabilities(record: Record) -> list[float] | None:
     return list(map(float, values)) if stated else probabilities(list(map(float, values)))
 
 
-def _records(path: Path, table: Table) -> Iterator[dict[str, Any]]:
+def _records(path: Path, table: Table) -> list[dict[str, Any]]:
     file = SourceFile(path)
-    if file.place.suffix in COLUMNAR:
-        records = [fields for _, fields in read_columnar(file)]
-        stated = pq.read_metadata(path).metadata if path.suffix == ".parquet" else None
-        made_on = msgspec.json.decode((stated or {}).get(METADATA_KEY.encode(), b"{}")).get("table")
-        if made_on and made_on["fingerprint"] != table.info.fingerprint:
-            raise RecordError(
-                f"these are for another table, of {made_on['dataset']} {made_on['split']}"
-            )
-        yield from records
-    elif file.place.suffix in (".json", ".jsonl"):
+    if file.place.suffix in (".json", ".jsonl"):
         content = read_json(path)
-        if isinstance(content, dict) and not {"doc_id", *_IDS} & content.keys():
+        if isinstance(content, dict) and not {"doc_id", "prediction", *IDS} & content.keys():
             content = [{"id": key, "prediction": value} for key, value in content.items()]
         content = content if isinstance(content, list) else [content]
-        if not all(isinstance(each, dict) for each in content):
-            raise RecordError("the entries are not objects. Give each an id and a prediction")
-        yield from content
-    elif header := delimited.find_header(file, _has_id):
-        cells = delimited.cell_rows(file, header, stop)
-        yield from (fields for _, fields in delimited.named_rows(file, header, cells, stop))
-    else:
-        yield from _from_leaderboard(file, table)
-
-
-def _has_id(names: list[str]) -> bool:
-    return bool(set(map(folded, names)) & set(map(folded, _IDS)))
+        return [each if isinstance(each, dict) else {"prediction": each} for each in content]
+    records = read_rows(path)
+    stated = pq.read_metadata(path).metadata if path.suffix == ".parquet" else None
+    made_on = msgspec.json.decode((stated or {}).get(METADATA_KEY.encode(), b"{}")).get("table")
+    if made_on and made_on["fingerprint"] != table.info.fingerprint:
+        raise RecordError(
+            f"these are for another table, of {made_on['dataset']} {made_on['split']}"
+        )
+    converter = converters.by_name.get(table.info.dataset)
+    # A leaderboard's file may have one column with a header too, and has its own labels.
+    header = [folded(name) for name in records[0]] if records else []
+    if records is None or (converter and header == [converter.submission_header]):
+        return list(_from_leaderboard(file, table))
+    return records
 
 
 def _from_leaderboard(file: SourceFile, table: Table) -> Iterator[dict[str, Any]]:
@@ -170,61 +176,15 @@ def _from_predict(record: dict[str, Any], rows: dict[str, Row]) -> dict[str, Any
     }
 
 
-def _answer_column(names: list[str]) -> str:
-    found = [name for name in names if _PREDICTED.fullmatch(folded(name))]
-    exact = [name for name in found if folded(name) == "prediction"]
-    others = [name for name in names if folded(name) not in map(folded, _IDS)]
-    # Among further columns, `label` or `answer` may well be the right answer.
-    lone = [name for name in others if folded(name) in _ANSWERS] if len(others) == 1 else []
-    if len(found := exact or found or lone) != 1:
-        raise RecordError(
-            f"it is unclear which of {', '.join(names)} is the prediction. Call it prediction"
-        )
-    return found[0]
-
-
-def _from_harness(sample: dict[str, Any], table: Table) -> dict[str, Any]:
-    """A logged sample of lm-evaluation-harness, whose rows are in the source's order."""
-    try:
-        scores = [float(response[0]) for response in sample["filtered_resps"]]
-        row = table.rows[sample["doc_id"]]
-        asked = " ".join(map(normalized, _texts(sample["doc"])))
-    except (LookupError, TypeError, ValueError):
-        raise RecordError("these are not samples of a multiple-choice task on this table") from None
-    same = (
-        len(scores) == len(row["choices"])
-        and normalized(row["question"] or row["context"][:40]) in asked
-    )
-    if not same or (str(sample["target"]).isdecimal() and int(sample["target"]) != row["label"]):
-        raise RecordError(
-            f"sample {sample['doc_id']} is not the table's row {row['id']}. Check --dataset"
-        )
-    return {
-        "id": row["id"],
-        "prediction": ranking(row, scores, 0),
-        "scores": scores,
-        _POSITION: True,
-    }
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
-    else:
-        yield str(value)
-
-
 def _paired(records: list[dict[str, Any]], table: Table) -> tuple[list[tuple[Row, Any, Any]], int]:
     """An id is a row's own, or else its source's. A source id that repeats is taken in order."""
     by_id = {row["id"]: row for row in table.rows}
     by_source: dict[str, list[Row]] = {}
     for row in table.rows:
         by_source.setdefault(row["source_id"], []).append(row)
-    column = _answer_column(list(records[0])) if records else ""
+    column = prediction_column(list(records[0])) if records else ""
     taken = [
-        (str((r := Record(each)).take(*_IDS)), r.take(column), _probabilities(r))
-        for each in records
+        (str((r := Record(each)).take(*IDS)), r.take(column), _probabilities(r)) for each in records
     ]
     counts = Counter(key for key, *_ in taken)
     numbers = [str(number) for number in range(len(table.rows) + 1)]

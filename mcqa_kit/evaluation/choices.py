@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from ..errors import UsageError
+from ..notices import count_notice
 from ..spans.predictions import match_notices
 from ..tables.reading import Table
 from ..tables.schema import Row
@@ -67,6 +68,8 @@ class ChoiceEvaluation(Evaluation):
     chance: float
     near_chance: bool
     collapsed: bool = False
+    #: The predictions that name none of their row's choices, which count as wrong.
+    invalid: int = 0
     parts: list["ChoiceEvaluation"] = field(default_factory=list, repr=False)
 
 
@@ -88,8 +91,9 @@ def evaluate_choices(
         raise UsageError(
             f"{info.dataset} {info.split} has no labels, so there is nothing to score."
         )
-    given, unknown, read_as = read_choices(path, table, labels)
-    missing = sum(row["id"] not in given for row in rows)
+    given, unknown, unreadable, read_as = read_choices(path, table, labels)
+    invalid = sum(row["id"] in unreadable for row in rows)
+    missing = sum(row["id"] not in given for row in rows) - invalid
     none: Row = {"prediction": None, "ranking": []}
     predicted = [given.get(row["id"], none) | {"label": row["label"]} for row in rows]
     metrics, even = compute_metrics(predicted), chance(rows)
@@ -103,7 +107,8 @@ def evaluate_choices(
         near_chance=is_near_chance(metrics["accuracy"], even, len(rows)),
         missing=missing,
         unknown=unknown,
-        notices=match_notices(missing, unknown),
+        invalid=invalid,
+        notices=match_notices(missing, unknown) + count_notice("invalid_predictions", invalid),
         identity=read_as | {"mcqa-kit": __version__},
     )
     pairs = zip(rows, predicted, strict=True)

@@ -13,11 +13,13 @@ from ..notices import count_notice
 from ..plugins import Answer, Scored, Turn
 from ..plugins.registry import scorers
 from ..results import Signature
+from ..spans import scripts
 from ..spans.dialogs import layout_of
 from ..spans.formats import layout_named
 from ..spans.formats.coqa import spoken
 from ..spans.formats.layout import Layout, Prediction, meta_of, restored, yesno_flag
-from ..spans.predictions import Matched, read_json, read_predictions
+from ..spans.predictions import Matched, read_predictions
+from ..tables.predictions import read_json
 from ..tables.reading import Table
 from ..tables.schema import Row
 from ..version import __version__
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ALWAYS_REPORTED = ("n", "f1", "em", "heq_q", "heq_d", "yesno", "followup")
+_BY_CHARACTER = "characters"
 
 
 @dataclass(frozen=True)
@@ -85,11 +88,13 @@ def score(
     yesno: Sequence[tuple[str, str]] | None = None,
     followup: Sequence[tuple[str, str]] | None = None,
     no_answer_probabilities: Sequence[float] | None = None,
+    by_character: bool | None = None,
 ) -> SpanScores:
     """Score lists in memory by the rules of `coqa`, `quac` or `squad2`, in that dataset's wording.
 
     A prediction of None is missing. `yesno` and `followup` are pairs of the predicted and the
-    right flag. QuAC's HEQ-D needs `dialogs`, each question's dialog id.
+    right flag. QuAC's HEQ-D needs `dialogs`, each question's dialog id. `by_character` splits
+    scripts without spaces; by default it does if over a tenth of the references are in one.
 
     >>> scores = score("squad2", ["red barn", ""], [["the barn"], []])
     >>> round(scores.f1, 2), scores.em, scores.values["em"]
@@ -113,9 +118,13 @@ def score(
         predicted, true = zip(*(pair or (None, None) for pair in flags), strict=True)
         turns.append(Turn(_worded(list(right), layout), str(dialog), domain, *true))
         answers.append(None if text is None else Answer(text, predicted[0], predicted[1], chance))
-    scored = scorers.by_name[layout.name].score(turns, answers)
+    if by_character is None:
+        texts = [text for turn in turns for text in turn.references]
+        by_character = 10 * sum(map(scripts.is_unspaced, texts)) > len(texts)
+    scored = _scored(layout, turns, answers, [by_character] * size)
     unknown = {"heq_d": None} if dialogs is None and "heq_d" in scored.totals else {}
-    return SpanScores(layout.name, scored.totals | unknown, scored.values)
+    split = {"tokens": _BY_CHARACTER} if by_character else {}
+    return SpanScores(layout.name, scored.totals | unknown | split, scored.values)
 
 
 def rules_of(table: Table, rules: str | None) -> Layout:
@@ -138,7 +147,28 @@ def score_rows(
         each and Answer(said(each, layout), each.yesno, each.followup, chances.get(row["id"]))
         for row, each in zip(rows, given, strict=True)
     ]
-    return scorers.by_name[layout.name].score([_turn(row, layout) for row in rows], answers)
+    turns = [_turn(row, layout) for row in rows]
+    return _scored(layout, turns, answers, [scripts.is_unspaced(row["context"]) for row in rows])
+
+
+def tokenization(rows: Sequence[Row]) -> dict[str, str]:
+    """The field of a signature that says that some of these rows are scored by character."""
+    return (
+        {"tokens": _BY_CHARACTER}
+        if any(scripts.is_unspaced(row["context"]) for row in rows)
+        else {}
+    )
+
+
+def _scored(
+    layout: Layout, turns: list[Turn], answers: list[Answer | None], unspaced: Sequence[bool]
+) -> Scored:
+    for n in (n for n, split in enumerate(unspaced) if split):
+        turns[n] = turns[n]._replace(
+            references=list(map(scripts.by_character, turns[n].references))
+        )
+        answers[n] = (given := answers[n]) and given._replace(text=scripts.by_character(given.text))
+    return scorers.by_name[layout.name].score(turns, answers)
 
 
 def said(given: Prediction, layout: Layout) -> str:
@@ -165,6 +195,7 @@ def evaluate_predictions(
     matched = matched or read_predictions(file, table)
     given = [matched.by_id.get(row["id"]) for row in rows]
     identity = {"data": info.signature, "rules": layout.name, "predictions": sha256(file)[:8]}
+    identity |= tokenization(rows)
     chances = None
     if probabilities:
         if layout.name != "squad2":

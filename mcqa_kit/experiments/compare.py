@@ -3,8 +3,16 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from ..data.resolve import one_or_more, tables_of
+from ..data.custom.in_memory import (
+    Predicted,
+    as_dataset_path,
+    is_in_memory,
+    is_path,
+    predictions_file,
+)
+from ..data.resolve import Dataset, tables_of
 from ..engine.options import TrainOptions
 from ..errors import UsageError
 from ..files.paths import PathLike, runs_folder
@@ -15,7 +23,7 @@ from ..runner.selection import sampled_rows
 from ..tables.reading import Table
 from .comparison import Comparison, System, compared
 
-Side = PathLike | Sequence[PathLike]
+Side = Predicted | Sequence[Predicted]
 
 
 @as_job()
@@ -23,7 +31,7 @@ def compare(
     a: Side,
     b: Side,
     *,
-    dataset: PathLike | None = None,
+    dataset: Dataset | None = None,
     split: str | None = None,
     labels: str | None = None,
     workdir: PathLike | None = None,
@@ -32,6 +40,7 @@ def compare(
 
     Several are a list, a folder or a pattern with `*`. Runs are compared where they were
     validated, unless `dataset` or `split` says otherwise. Files need `dataset`.
+    Predictions may be in memory too, but a list of texts is taken as a list of paths.
 
     >>> import json, pathlib
     >>> for name in "AB":
@@ -40,6 +49,7 @@ def compare(
     >>> result.both_right, result.only_a, result.only_b
     (0.0, 30.0, 49.0)
     """
+    dataset = as_dataset_path(dataset, workdir)
     sides = [_members(side, workdir) for side in (a, b)]
     runs = {path: read_run(path) for side in sides for path in side if path.is_dir()}
     table = None
@@ -68,8 +78,9 @@ def compare(
 
 def _members(side: Side, workdir: PathLike | None) -> list[Path]:
     found: list[Path] = []
-    for each in one_or_more(side):
-        path = find_run(each, workdir)
+    members: Any = [side] if is_path(side) or is_in_memory(side) else side
+    for each in members:
+        path = find_run(each, workdir) if is_path(each) else predictions_file(each, workdir)
         places = [path]
         if "*" in path.name:
             inside = runs_folder(workdir)

@@ -14,6 +14,12 @@ from .source import SourceFile
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 
+#: The code of a fault after which it is unknown where the rows are.
+QUOTES = "quotes"
+_WHICH_QUOTING = (
+    "If quotes are a part of the text, give --quoting none; if they enclose cells, --quoting csv."
+)
+
 NamedRows = Iterator[tuple[int, dict[str, str]]]
 
 
@@ -24,6 +30,8 @@ class Header(NamedTuple):
     names: list[str]
     #: Whether a space follows each separator, which is then no part of any cell.
     spaced: bool = False
+    #: Whether quotes enclose cells, as in CSV. None if they may just as well be a cell's own.
+    quoted: bool | None = True
 
 
 def first_lines(file: SourceFile, separators: str) -> Iterator[tuple[int, str, list[str]]]:
@@ -38,11 +46,15 @@ def find_header(
     file: SourceFile, fits: Callable[[list[str]], bool], separators: str = SEPARATORS
 ) -> Header | None:
     for number, separator, cells in first_lines(file, separators):
-        names = [name.strip() for name in cells]
-        if len(names) > 1 and fits(names):
-            spaced = all(name.startswith(" ") for name in cells[1:] if name)
-            return Header(number, separator, names, spaced)
+        header = header_of(number, separator, cells)
+        if len(cells) > 1 and fits(header.names):
+            return header
     return None
+
+
+def header_of(number: int, separator: str, cells: list[str]) -> Header:
+    spaced = all(name.startswith(" ") for name in cells[1:] if name)
+    return Header(number, separator, [name.strip() for name in cells], spaced)
 
 
 def has_columns(wanted: Sequence[str], names: Sequence[str]) -> bool:
@@ -62,23 +74,49 @@ def read_csv(file: SourceFile, wanted: Sequence[str], fault: OnFault = stop) -> 
 
 
 def cell_rows(file: SourceFile, header: Header, fault: OnFault) -> Iterator[tuple[int, list[str]]]:
-    lines = itertools.islice(file.lines(newline=""), header.lines, None)
+    lines: Iterator[str] = itertools.islice(file.lines(newline=""), header.lines, None)
+    raw: list[str] = []
     rows = csv.reader(
-        lines, delimiter=header.separator, skipinitialspace=header.spaced, strict=True
+        lines if header.quoted is not None else _recorded(lines, raw),
+        delimiter=header.separator,
+        skipinitialspace=header.spaced,
+        strict=True,
+        quoting=csv.QUOTE_NONE if header.quoted is False else csv.QUOTE_MINIMAL,
     )
     number = header.lines + 1
     while True:
         try:
             for cells in rows:
-                yield number, cells
+                if raw and '"' in raw[0] and _has_doubtful_quotes(raw, cells, header):
+                    cause = "it is unclear what this row's quotes mean."
+                    fault(RowError(file.at(number), f"{cause} {_WHICH_QUOTING}", QUOTES))
+                else:
+                    yield number, cells
+                raw.clear()
                 number = header.lines + rows.line_num + 1
             return
         except csv.Error as error:
-            cure = "Close its quotes, or get the file again if it is truncated."
-            fault(
-                RowError(file.at(number), f"the row is not valid CSV ({error}). {cure}", "quotes")
+            cure = (
+                "Close its quotes, or get the file again if it is truncated. If quotes are a part "
+                "of the text, convert your own file with --quoting none."
             )
+            fault(RowError(file.at(number), f"the row is not valid CSV ({error}). {cure}", QUOTES))
+            raw.clear()
             number = header.lines + rows.line_num + 1
+
+
+def _recorded(lines: Iterator[str], raw: list[str]) -> Iterator[str]:
+    for line in lines:
+        raw.append(line)
+        yield line
+
+
+def _has_doubtful_quotes(raw: list[str], cells: list[str], header: Header) -> bool:
+    """Whether quotes swallow separators of a whole row, or enclose a cell that needs none."""
+    unquoted = raw[0].rstrip("\r\n").split(header.separator)
+    if any(header.separator in cell for cell in cells):
+        return len(unquoted) == len(header.names) and (len(raw) > 1 or unquoted != cells)
+    return any(cell and '"' not in cell and f'"{cell}"' in unquoted for cell in cells)
 
 
 def named_rows(
@@ -91,8 +129,10 @@ def named_rows(
             f"{file.at(header.lines)}: the header has the column {repeated[0]!r} twice. Remove one."
         )
     width = max(position for position, name in enumerate(names, 1) if name)
+    # A template may number its empty rows in a column without a name.
+    first = next(position for position, name in enumerate(names) if name)
     for number, cells in rows:
-        if not any(map(str.strip, cells)):
+        if not any(map(str.strip, cells[first:] if first else cells)):
             continue
         if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
             cause = f"the row has {len(cells)} cells but the header has {width}."

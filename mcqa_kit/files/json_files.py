@@ -57,6 +57,8 @@ def _impostor(start: str) -> str | None:
     """What a file holds instead of its data, where its start tells."""
     if start.lstrip().startswith("<"):
         return f"this is a web page and not JSON ({start.strip()[:60]!r}). Download the file again."
+    if re.match(r"\s*((var|let|const) )?[\w.]+\s*=\s*['\[{]", start):
+        return "this is JavaScript and not JSON. Keep only the data after the equals sign."
     if start.startswith("version https://git-lfs"):
         return "this is a Git LFS pointer and not the data. Run `git lfs pull`."
     return None

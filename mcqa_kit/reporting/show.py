@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data.resolve import tables_of
+from ..data.custom.in_memory import Predicted, predictions_file
+from ..data.resolve import Dataset, tables_of
 from ..errors import UsageError
 from ..evaluation.choice_files import read_choices
 from ..evaluation.spans import evaluate_predictions, rules_of, said, score_rows
@@ -112,10 +113,10 @@ class Shown:
 
 @as_job()
 def show(
-    dataset: PathLike,
+    dataset: Dataset,
     *,
     split: str | None = None,
-    predictions: PathLike | None = None,
+    predictions: Predicted | None = None,
     rules: str | None = None,
     labels: str | None = None,
     format: str | None = None,
@@ -135,9 +136,8 @@ def show(
     format = (format or ("latex" if str(out).lower().endswith(".tex") else "html")).lower()
     if format not in _SUFFIXES or limit < 1:
         raise UsageError("--format is html or latex, and --limit is 1 or more.")
-    table = tables_of(dataset, workdir).table_for_predictions(
-        split, [as_path(predictions)] if predictions else []
-    )
+    file = None if predictions is None else predictions_file(predictions, workdir)
+    table = tables_of(dataset, workdir).table_for_predictions(split, [file] if file else [])
     info = table.info
     if format == "latex":
         table.of_kind("span")
@@ -149,7 +149,6 @@ def show(
     result = Shown(
         path, len(picked), len(groups), "dialogs" if info.kind == "span" else "questions"
     )
-    file = as_path(predictions) if predictions else None
     if info.kind == "span":
         content = _dialogs(table, picked, file, rules, format, result)
     else:

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-from ..data.resolve import tables_of
+from ..data.custom.in_memory import Predicted, as_dataset_path, predictions_file
+from ..data.resolve import Dataset, tables_of
 from ..engine.options import flag
 from ..errors import UsageError
 from ..evaluation.choices import ChoiceEvaluation, evaluate_choices
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 @as_job()
 def evaluate(
     run: PathLike | None = None,
-    dataset: PathLike | None = None,
+    dataset: Dataset | None = None,
     *,
-    predictions: PathLike | None = None,
+    predictions: Predicted | None = None,
     method: "MethodLike | None" = None,
     split: str | None = None,
     rules: str | None = None,
@@ -44,7 +45,8 @@ def evaluate(
     A run is by default scored on the whole split, or hold-out, that it was validated on, and the
     rows' scores are added to its folder. With `method`, `run` names a pretrained model, `options`
     are the method's, and the result is a new run. Predictions on a span dataset may be in the
-    format of CoQA, QuAC or SQuAD, and are scored by the dataset's own rules.
+    format of CoQA, QuAC or SQuAD, and are scored by the dataset's own rules. The dataset and the
+    predictions may also be a DataFrame, a `datasets.Dataset` or a list.
 
     A reader, or a published question-answering checkpoint, is scored on any span dataset. It sees
     the gold answers of the last `history` turns or, with `predicted_history`, its own.
@@ -55,6 +57,8 @@ def evaluate(
     >>> result.values["f1"][0], result.missing
     (100.0, 12)
     """
+    dataset = as_dataset_path(dataset, workdir)
+    predictions = None if predictions is None else predictions_file(predictions, workdir)
     if method is None and (extra := [*options, *["out"] * bool(out)]):
         raise UsageError(f"{flag(extra[0])} needs --method. Give that, or leave it out.")
     if (run or method) and not (predictions or labels or no_answer_probabilities):
@@ -80,10 +84,10 @@ def evaluate(
             "Give either a run, or --predictions and --dataset. --eval-limit, --history and "
             "--always-answer are for a run; --labels and --no-answer-probabilities are not."
         )
-    table = tables_of(dataset, workdir).table_for_predictions(split, [as_path(predictions)])
+    table = tables_of(dataset, workdir).table_for_predictions(split, [predictions])
     if table.info.kind == "choice" and not (rules or no_answer_probabilities):
-        return evaluate_choices(table, as_path(predictions), labels)[0]
+        return evaluate_choices(table, predictions, labels)[0]
     if labels and table.info.kind == "span":
         raise UsageError("--labels is for multiple choice. Leave it out.")
     chances = as_path(no_answer_probabilities) if no_answer_probabilities else None
-    return evaluate_predictions(table, as_path(predictions), rules, chances)
+    return evaluate_predictions(table, predictions, rules, chances)

@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ..data.resolve import one_or_more, tables_of
+from ..data.custom.in_memory import as_dataset_path
+from ..data.resolve import Dataset, one_or_more, tables_of
 from ..engine.hardware import is_main_process
 from ..errors import UsageError
 from ..evaluation.choices import compute_metrics
@@ -145,7 +146,7 @@ class Predictions(Result):
 @as_job()
 def predict(
     run: PathLike | Sequence[PathLike],
-    dataset: PathLike | None = None,
+    dataset: Dataset | None = None,
     *,
     split: str | None = None,
     format: str | None = None,
@@ -173,6 +174,7 @@ def predict(
     >>> predict(run, out="submission.csv").path.read_text().splitlines()[0]
     'id,prediction'
     """
+    dataset = as_dataset_path(dataset, workdir)
     folders = list(dict.fromkeys(f for each in one_or_more(run) for f in find_runs(each, workdir)))
     protocol = ReaderProtocol(rules, history, predicted_history, always_answer)
     setups = [None if is_published(folder) else read_run(folder).setup for folder in folders]

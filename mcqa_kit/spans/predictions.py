@@ -1,17 +1,16 @@
 """Reads and writes predictions in any of the three formats, by the turns of a table."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from ..errors import DataError, UsageError
-from ..files.json_files import broken_json, json_bytes, read_json_lines
-from ..files.source import SourceFile
+from ..errors import DataError, RecordError
+from ..files.names import folded
+from ..files.source import COLUMNAR, SourceFile
 from ..notices import Notice, count_notice
+from ..tables.predictions import IDS, prediction_column, read_json, read_rows, with_ids
 from ..tables.reading import Table
+from ..tables.schema import Row
 from .dialogs import Dialog, dialogs_of, in_random_order, layout_of, order_seed
 from .formats import LAYOUTS
 from .formats.layout import Layout, PlacedError, Prediction
@@ -42,24 +41,15 @@ def match_notices(missing: int, unknown: int) -> list[Notice]:
     )
 
 
-def read_json(path: Path) -> Any:
-    """A JSON file's value, or the list of a JSON Lines file's objects."""
-    if not path.is_file():
-        raise UsageError(f"{path} is not a file. Check the path.")
-    file = SourceFile(path)
-    content = json_bytes(file)
-    try:
-        return msgspec.json.decode(content)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        if re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\S", content):
-            return [fields for _, fields in read_json_lines(file)]
-        raise broken_json(file, content, error) from None
-
-
-def _read(path: Path, gold: str) -> _PredictionFile:
-    content = read_json(path)
-    if isinstance(content, dict) and {"qid", "turn_id"} & content.keys():
+def _read(path: Path, gold: str, rows: list[Row]) -> _PredictionFile:
+    tabular = SourceFile(path).place.suffix in (".csv", ".tsv", *COLUMNAR)
+    content = read_rows(path) if tabular else read_json(path)
+    if isinstance(content, dict) and {"qid", "turn_id", "prediction_text"} & content.keys():
         content = [content]
+    try:
+        content = _as_official(content, rows)
+    except RecordError as error:
+        raise DataError(f"{path}: {error}.") from None
     match content:
         case [{"qid": _}, *_]:
             layout = LAYOUTS["quac"]
@@ -70,7 +60,8 @@ def _read(path: Path, gold: str) -> _PredictionFile:
         case _:
             raise DataError(
                 f"{path} holds no predictions in a known format. Use SQuAD's {{id: text}}, CoQA's "
-                "[{id, turn_id, answer}], or QuAC's lines with qid and best_span_str."
+                "[{id, turn_id, answer}], QuAC's lines with qid and best_span_str, or rows with an "
+                "id and a prediction."
             )
     by_key: dict[Any, Prediction] = {}
     try:
@@ -85,10 +76,41 @@ def _read(path: Path, gold: str) -> _PredictionFile:
     return _PredictionFile(path, layout, by_key)
 
 
+def _as_official(content: Any, rows: list[Row]) -> Any:
+    """Rows of ids and answers, and n-best lists, in SQuAD's format. Others stay as they are."""
+    match content:
+        case [{"qid": list()} | {"turn_id": _} | {"best_span_str": _}, *_]:
+            return content
+        case [_, *_]:
+            column = prediction_column(list((records := with_ids(content, rows))[0]))
+            texts: dict[str, Any] = {}
+            for record in records:
+                named = {folded(name): value for name, value in record.items()}
+                key = next((str(named[n]) for n in map(folded, IDS) if n in named), "")
+                text = _best(record.get(column))
+                if texts.setdefault(key, text) != text:
+                    raise RecordError(f"there are two different predictions for {key!r}. Keep one")
+            return {key: text for key, text in texts.items() if text is not None}
+        case dict() if not isinstance(content.get("data"), list):
+            return {key: _best(value) for key, value in content.items()}
+    return content
+
+
+def _best(given: Any) -> Any:
+    """The likeliest text of an n-best list, or else its first."""
+    if not (given and isinstance(given, list) and all(isinstance(e, dict) for e in given)):
+        return given
+    chances = [each.get("probability", each.get("score", 0)) for each in given]
+    if not all(isinstance(each, int | float) for each in chances):
+        raise RecordError("an n-best list has a probability that is not a number. Correct it")
+    best = given[chances.index(max(chances))]
+    return best.get("text", best.get("answer", best))
+
+
 def read_predictions(path: Path, table: Table) -> Matched:
     """The predictions may have been made on the table's source, or on any export of it."""
     dialogs, source = dialogs_of(table.rows), layout_of(table.rows)
-    predictions = _read(path, source or "")
+    predictions = _read(path, source or "", table.rows)
     ids = _row_ids(dialogs, predictions.layout, source)
     strange = [key if isinstance(key, str) else key[0] for key in predictions.by_key.keys() - ids]
     for seed in sorted({seed for seed in map(order_seed, strange) if seed is not None}):

@@ -1,6 +1,8 @@
 """Makes reference answers from what a source states, with every offset checked against its text."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 
 from ..errors import RecordError
 from ..tables.schema import Row
@@ -61,6 +63,41 @@ def extractive(context: str, marked: str, text: str, start: int, remarks: Counte
         raise RecordError(f"the answer {text!r} has no word of the passage")
     remarks["answers run into the final marker, and their target ends before it"] += 1
     return reference(text, "span", (start, len(context)), inside, start)
+
+
+def quoting(context: str, answers: Sequence[tuple[str, int]], remarks: Counter[str]) -> list[Row]:
+    """A question's answers, each with its offset. At least one must be found in the passage.
+
+    The others still count for the score, as they do for the official script.
+    """
+    made, faults = [], []
+    for text, start in answers:
+        try:
+            if not context.startswith(text, start):
+                text, start = _respelled(context, text, start, remarks)
+            made.append(extractive(context, context, text, start, remarks))
+        except RecordError as error:
+            made.append(reference(text, "span"))
+            faults.append(error)
+    if faults and len(faults) == len(answers):
+        raise faults[0]
+    if faults:
+        remarks["further references were not found in the context, and have no span"] += len(faults)
+    return made
+
+
+def _respelled(context: str, text: str, start: int, remarks: Counter[str]) -> tuple[str, int]:
+    """The passage's own spelling of a text that differs from it in case or spacing."""
+    pattern = re.compile(r"\s+".join(map(re.escape, text.split())), re.IGNORECASE)
+    found = pattern.match(context, start) if start >= 0 else None
+    if not found and text not in context:
+        places = list(pattern.finditer(context))
+        near = [each for each in places if abs(each.start() - start) <= _SMALL_SHIFT]
+        found = next((each[0] for each in (places, near) if len(each) == 1), None)
+    if not found or (text in context and found[0] == text.strip()):
+        return text, start
+    remarks["answers differed from the context in case or spacing, and now quote it"] += 1
+    return found[0], found.start()
 
 
 def abstractive(context: str, text: str, rationale: str | None, start: int) -> tuple[Row, bool]:

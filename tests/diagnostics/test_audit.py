@@ -146,3 +146,21 @@ def test_a_baseline_that_one_large_group_carries_is_no_finding():
     mcqa_kit.convert(rows, name="mine")
     (longest,) = (each for each in mcqa_kit.audit("mine").baselines if each.name == "longest")
     assert longest.ci_low < 25 < 75 < longest.accuracy
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        (" {}", "{}", "has a leading space"),
+        ("X{}", "x{}", "has a capital"),
+        ("{}", "{}.", "lacks a final full stop"),
+        ("X{}.", "X{}.", None),
+    ],
+)
+def test_a_mark_of_form_that_gives_the_answer_away_is_found(own_table, right, wrong, words):
+    def choices(n):
+        return [(right if k == n % 4 else wrong).format(f"w{n}{k}") for k in range(4)]
+
+    table = own_table("t.parquet", [{"choices": choices(n), "label": n % 4} for n in range(12)])
+    found = [each for each in mcqa_kit.audit(table).findings if each.kind == "form_marks"]
+    assert [(each.count, words in each.message) for each in found] == [(12, True)] * bool(words)

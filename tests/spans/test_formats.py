@@ -140,7 +140,8 @@ def test_squad_1_1_with_a_paragraph_that_has_no_question(write_json):
 
 
 def test_in_squad_2_no_answers_mean_unanswerable_whatever_the_flag(write_json):
-    file = write_json("a.json", squad("A cat.", {"answers": [], "is_impossible": False}))
+    cat = {"answers": [{"text": "cat", "answer_start": 2}]}
+    file = write_json("a.json", squad("A cat.", {"answers": [], "is_impossible": False}, cat))
     assert mcqa_kit.load(file)[0]["answer_type"] == "unanswerable"
 
 

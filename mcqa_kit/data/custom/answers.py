@@ -10,6 +10,7 @@ from typing import Any
 from ...errors import RecordError
 from ...files.names import folded, normalized
 from .columns import CHOICE_WORD
+from .enumerators import split_enumerator
 from .values import RawChoices, parsed
 
 Positions = tuple[int, ...]
@@ -45,7 +46,9 @@ def _by_letter(text: str, offered: RawChoices) -> int | None:
 
 
 def _by_number(first: int, text: str, offered: RawChoices) -> int | None:
-    digits = text.strip().removesuffix(".0")
+    digits, _, decimals = text.strip().partition(".")
+    if decimals.strip("0"):
+        return None
     # Where a record numbers its own choices, those numbers are their names.
     if not digits.isdecimal() or len(digits) > 6 or digits in offered.keys:
         return None
@@ -59,6 +62,10 @@ def _by_text(text: str, offered: RawChoices) -> int | None:
         found = {each for each in offered.texts if form(each) == form(text)}
         if len(found) == 1:
             return offered.texts.index(found.pop())
+    # The answer may have kept the enumerator that its choice has lost.
+    position, rest = split_enumerator(text.strip()) or (-1, "")
+    if rest and 0 <= position < len(offered.texts):
+        return position if normalized(rest) == normalized(offered.texts[position]) else None
     return None
 
 

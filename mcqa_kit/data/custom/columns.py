@@ -1,8 +1,8 @@
 """Tells from the names of a record's fields which holds what."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...errors import RecordError
@@ -36,7 +36,19 @@ _ANSWER: tuple[str, ...] = (
 )
 _ANSWER += ("answerindex", "answeridx", "answerletter", "correctoption", "correctchoice", "ans")
 _ANSWER += ("correctindex", "goldlabel", "target", "key", "solution", "correctanswers", "answers")
-_ANSWER += ("labels",)
+_ANSWER += ("labels", "cop", "bestanswer")
+#: These names count only where a record has none of the usual ones.
+_OTHER_QUESTION = ("statement", "questiontitle", "text", "title")
+_OTHER_LIST = re.compile(
+    r".*(choices|options)(list)?|choice|option|(possible|all)answers|targetscores|mc\d?targets"
+)
+_OTHER_ANSWER = re.compile(
+    r"(correct|right|gold|true)(answer|ans|option|choice|ending|)s?"
+    r"(id|idx|index|key|letter|label|no|num|number|position|text|)"
+    r"|(answer|ans)(id|no|num|number|position|label|text|option|choice)|groundtruth|gt"
+)
+#: A note that a template adds to a name: "Answer 1 - up to 60 letters", "Correct answer(s)".
+_NOTE = re.compile(r"\s+[-\u2013]\s.{3,}|\s*\((?:s|[^()]{3,})\)", re.DOTALL)
 CHOICE_WORD = "option|opt|op|choice|answer|ans|ending|solution|sol|alternative|candidate"
 _ONE_CHOICE = re.compile(rf"({CHOICE_WORD}|)\(?([a-z]|\d{{1,4}})[).:]?")
 _WRONG = re.compile(r"(distractor|(incorrect|wrong)(answer|option|choice)?)(s|\d*|[a-z])")
@@ -49,7 +61,8 @@ class Unclear(RecordError):
 @dataclass(frozen=True)
 class Columns:
     question: str | None
-    context: str | None
+    #: A passage may be spread over several columns.
+    context: tuple[str, ...]
     id: str | None
     group: str | None
     #: One column that holds all choices, or one for each. Empty beside `distractors`.
@@ -59,9 +72,15 @@ class Columns:
     answers: tuple[str, ...]
 
 
-def find_columns(names: Sequence[str], options: ConvertOptions) -> Columns:
+def find_columns(
+    names: Sequence[str],
+    options: ConvertOptions,
+    *,
+    needs_prompt: bool = True,
+    needs_choices: bool = True,
+) -> Columns:
     """An option that names a column which this record lacks gives nothing."""
-    spelled = {folded(name): name for name in names if name}
+    spelled = _spellings(names)
 
     def given(option: str | None) -> tuple[str, ...]:
         keys = [folded(option or "")] if folded(option or "") in spelled else listed(option)
@@ -75,6 +94,9 @@ def find_columns(names: Sequence[str], options: ConvertOptions) -> Columns:
     def known(keys: Sequence[str]) -> tuple[str, ...]:
         return tuple(free[key] for key in keys if key in free)
 
+    def matching(pattern: re.Pattern[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(known([key for key in free if pattern.fullmatch(key)])))
+
     def one(role: str, keys: Sequence[str]) -> str | None:
         option = getattr(options, role)
         found = known(keys) if option is None else given(option)
@@ -85,20 +107,54 @@ def find_columns(names: Sequence[str], options: ConvertOptions) -> Columns:
     choices, wrong = given(options.choices), given(options.distractors)
     if options.choices is None and options.distractors is None:
         choices, wrong = _choices(free, known(_LIST))
-    question, context = one("question", _QUESTION), one("context", _CONTEXT)
-    if not (choices or wrong):
+        if not (choices or wrong):
+            choices, wrong = _choices({}, matching(_OTHER_LIST))
+    question = one("question", _QUESTION)
+    context = given(options.context) or tuple(filter(None, [one("context", _CONTEXT)]))
+    if not question and options.question is None:
+        # Beside a passage, a text or a title may be the passage's.
+        question = next(iter(known(_OTHER_QUESTION[:2] if context else _OTHER_QUESTION)), None)
+    if needs_choices and not (choices or wrong):
         raise RecordError(
             f"no choices are among the columns {_shown(names)}. Name them with --choices"
         )
-    if not (question or context):
+    if needs_prompt and not (question or context):
         raise RecordError(
             f"no question is among the columns {_shown(names)}. Name it with --question"
         )
     answers = known(_ANSWER) if options.answer is None else given(options.answer)
-    if len(choices) == 1 and folded(choices[0]) == "answers":
-        answers = tuple(name for name in answers if name != choices[0])
+    answers = tuple(name for name in answers if name not in choices)
+    if not answers and options.answer is None:
+        answers = tuple(name for name in matching(_OTHER_ANSWER) if name not in choices)
     key = one("id", _ID) if options.id is not None else next(iter(known(_ID)), None)
     return Columns(question, context, key, one("group", ("groupid",)), choices, wrong, answers)
+
+
+def choiceless_columns(names: Sequence[str], options: ConvertOptions) -> Columns | None:
+    """The columns of a record that has a question but no column for its choices."""
+    try:
+        columns = find_columns(names, options, needs_choices=False)
+    except RecordError:
+        return None
+    named = options.choices or options.distractors
+    return None if columns.choices or columns.distractors or named else columns
+
+
+def id_column(names: Sequence[str]) -> str | None:
+    spelled = {folded(name): name for name in names}
+    return next((spelled[key] for key in _ID if key in spelled), None)
+
+
+def names_a_passage(names: Iterable[str]) -> bool:
+    return any(folded(name) in (*_CONTEXT, "text") for name in names)
+
+
+def _spellings(names: Sequence[str]) -> dict[str, str]:
+    """Each name by its folded form, and also without its note where that leaves no two alike."""
+    whole = {folded(name): name for name in names if name}
+    short = {name: folded(_NOTE.sub("", name)) for name in whole.values()}
+    counts = Counter(short.values())
+    return whole | {key: name for name, key in short.items() if counts[key] == 1}
 
 
 def names_a_prompt(names: Sequence[str], options: ConvertOptions) -> bool:
@@ -108,6 +164,10 @@ def names_a_prompt(names: Sequence[str], options: ConvertOptions) -> bool:
 
 def listed(option: str | None) -> list[str]:
     return [folded(name) for name in (option or "").split(",") if name.strip()]
+
+
+def names_a_choice(name: str) -> bool:
+    return bool(_ONE_CHOICE.fullmatch(folded(name)))
 
 
 def key_of(name: str) -> str:

@@ -1,12 +1,11 @@
 """The `analyze` job."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ...data.resolve import one_or_more, tables_of
+from ...data.resolve import Datasets, one_or_more, tables_of
 from ...errors import UsageError
 from ...evaluation.spans import rules_of
 from ...files.hashing import sha256
@@ -63,7 +62,7 @@ class Analysis(Tabular):
 
 @as_job()
 def analyze(
-    dataset: PathLike | Sequence[PathLike],
+    dataset: Datasets,
     *,
     split: str | None = None,
     rules: str | None = None,

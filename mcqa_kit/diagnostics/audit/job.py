@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...data.resolve import tables_of
+from ...data.resolve import Dataset, tables_of
 from ...engine.loading import model_revision
 from ...engine.options import TrainOptions
 from ...errors import McqaError, ModelError
@@ -17,11 +17,12 @@ from ...version import __version__
 from .baselines import heuristic_baselines
 from .duplicates import duplicates
 from .findings import Audit, Baseline, Finding, long_rows, position_skew, repeats, truncated_rows
+from .form import form_marks
 
 
 @as_job()
 def audit(
-    dataset: PathLike,
+    dataset: Dataset,
     *,
     split: str | None = None,
     model: str = TrainOptions.model,
@@ -82,6 +83,7 @@ def audit_tables(
             train = tables["train"].labelled if "train" in tables and split != "train" else []
             results += [
                 *position_skew(split, labelled),
+                *form_marks(split, labelled),
                 *heuristic_baselines(split, labelled, train),
             ]
     findings = [each for each in results if isinstance(each, Finding)]

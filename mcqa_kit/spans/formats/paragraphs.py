@@ -83,6 +83,7 @@ class ParagraphLayout(Layout):
                 continue
             shared = titles | self.read_paragraph(paragraph)
             shared["version"] = meta.get("file", {}).get("version")
+            shared["hidden"] = meta.get("hidden")
             changes = difference(without(source, "qas"), self.paragraph(shared, native=True))
             for turn, asked in enumerate(paragraph.qas):
                 try:

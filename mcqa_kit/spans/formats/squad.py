@@ -11,7 +11,7 @@ from ...files.hashing import digest
 from ...tables.info import Counts
 from ...tables.schema import Row
 from ..dialogs import Dialog
-from ..references import extractive, reference
+from ..references import quoting, reference
 from .coqa import spoken
 from .layout import Object, Prediction, span_row, typed, without
 from .paragraphs import Paragraph, ParagraphLayout, Question, quoted
@@ -32,20 +32,16 @@ class Squad(ParagraphLayout):
     def read_question(
         self, asked: Question, paragraph: Paragraph, shared: Row, turn: int, counts: Counts
     ) -> Row:
-        context = paragraph.context
-        answers = [
-            extractive(context, context, answer.text, answer.answer_start, counts.remarks)
-            for answer in asked.answers or ()
-            if answer.text.strip()
-        ]
+        stated = [(each.text, each.answer_start) for each in asked.answers or ()]
+        answers = quoting(paragraph.context, [a for a in stated if a[0].strip()], counts.remarks)
         impossible = asked.is_impossible
         if impossible and answers:
             raise RecordError("the question is marked is_impossible, and yet it has answers")
         # Version 1.1 has no unanswerable questions, so an empty list there hides the answers.
-        if not impossible and asked.answers is not None:
+        if not impossible and asked.answers is not None and not shared["hidden"]:
             impossible = not str(shared["version"]).removeprefix("v").startswith("1")
         none = reference(self.no_answer, "unanswerable") if impossible else None
-        main = answers[0] if answers else none
+        main = next((each for each in answers if each["span_start"] is not None), none)
         return span_row(str(asked.id), shared, turn, asked.question, main, answers)
 
     def article(self, row: Row) -> Object:
@@ -70,7 +66,8 @@ class Squad(ParagraphLayout):
         return made | {"answers": spans, "is_impossible": not spans}
 
     def from_records(self, records: Iterable[Object]) -> Iterator[Object]:
-        for title, article in itertools.groupby(records, lambda record: record.get("title")):
+        # Without titles, the whole file would be one article, and be held in memory.
+        for (title, _), article in itertools.groupby(records, _article_of):
             paragraphs = [
                 {"context": context, "qas": [_nested(record) for record in asked]}
                 for context, asked in itertools.groupby(article, lambda record: record["context"])
@@ -96,7 +93,13 @@ class Squad(ParagraphLayout):
         )
 
 
+def _article_of(record: Object) -> tuple[Any, Any]:
+    return record.get("title"), None if record.get("title") else record["context"]
+
+
 def _nested(record: Object) -> Object:
+    if "answers" not in record:
+        return without(record, "title", "context")
     texts, starts = record["answers"]["text"], record["answers"]["answer_start"]
     answers = [{"text": t, "answer_start": s} for t, s in zip(texts, starts, strict=True)]
     return without(record, "title", "context") | {"answers": answers, "is_impossible": not answers}
