@@ -30,7 +30,7 @@ class Header(NamedTuple):
     names: list[str]
     #: Whether a space follows each separator, which is then no part of any cell.
     spaced: bool = False
-    #: Whether quotes enclose cells, as in CSV. None if they may just as well be a cell's own.
+    #: Whether quotes enclose cells, as in CSV. None for a user's file, where nobody has said.
     quoted: bool | None = True
 
 
@@ -87,9 +87,12 @@ def cell_rows(file: SourceFile, header: Header, fault: OnFault) -> Iterator[tupl
     while True:
         try:
             for cells in rows:
-                if raw and '"' in raw[0] and _has_doubtful_quotes(raw, cells, header):
+                has_quotes = raw and '"' in raw[0]
+                if has_quotes and header.separator == "\t" and _is_doubtful(raw, cells, header):
                     cause = "it is unclear what this row's quotes mean."
                     fault(RowError(file.at(number), f"{cause} {_WHICH_QUOTING}", QUOTES))
+                elif has_quotes and f'{header.separator} "' in raw[0]:
+                    yield number, [_unquoted(cell, header.separator, raw[0]) for cell in cells]
                 else:
                     yield number, cells
                 raw.clear()
@@ -111,7 +114,13 @@ def _recorded(lines: Iterator[str], raw: list[str]) -> Iterator[str]:
         yield line
 
 
-def _has_doubtful_quotes(raw: list[str], cells: list[str], header: Header) -> bool:
+def _unquoted(cell: str, separator: str, line: str) -> str:
+    """CSV takes quotes as text if a space precedes them, which whoever typed it did not mean."""
+    enclosed = cell.startswith(' "') and cell[2:].endswith('"') and separator + cell in line
+    return cell[2:-1] if enclosed and '"' not in cell[2:-1] else cell
+
+
+def _is_doubtful(raw: list[str], cells: list[str], header: Header) -> bool:
     """Whether quotes swallow separators of a whole row, or enclose a cell that needs none."""
     unquoted = raw[0].rstrip("\r\n").split(header.separator)
     if any(header.separator in cell for cell in cells):

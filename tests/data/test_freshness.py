@@ -88,7 +88,7 @@ def test_a_damaged_table_is_named_and_can_be_converted_again(piqa):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"label": 2}, "no position among 2"),
+        ({"label": 2}, "not a position among 2"),
         ({"id": "0"}, "also that of an earlier row"),
         ({"choices": ["a"]}, "choices is not valid"),
     ],

@@ -201,7 +201,7 @@ def test_faulty_predictions_are_refused(cli, content, cause):
 
 
 def test_lists_of_the_wrong_shape_are_refused():
-    with pytest.raises(mcqa_kit.UsageError, match="no list of texts"):
+    with pytest.raises(mcqa_kit.UsageError, match="not a list of texts"):
         mcqa_kit.score("coqa", ["cat"], ["cat"])
     with pytest.raises(mcqa_kit.UsageError, match="one entry for each"):
         mcqa_kit.score("coqa", ["cat"], [["cat"], ["dog"]])

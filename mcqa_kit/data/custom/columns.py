@@ -43,7 +43,7 @@ _OTHER_LIST = re.compile(
     r".*(choices|options)(list)?|choice|option|(possible|all)answers|targetscores|mc\d?targets"
 )
 _OTHER_ANSWER = re.compile(
-    r"(correct|right|gold|true)(answer|ans|option|choice|ending|)s?"
+    r"(correct|right|gold|good|true)(answer|ans|option|choice|ending|)s?"
     r"(id|idx|index|key|letter|label|no|num|number|position|text|)"
     r"|(answer|ans)(id|no|num|number|position|label|text|option|choice)|groundtruth|gt"
 )

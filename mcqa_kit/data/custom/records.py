@@ -102,7 +102,7 @@ def _is_quoted(file: SourceFile, header: Header, options: ConvertOptions) -> boo
     if options.quoting:
         return options.quoting == "csv"
     if header.separator != "\t":
-        return True
+        return None
     (line,) = itertools.islice(file.lines(), max(header.lines - 1, 0), max(header.lines, 1))
     return line.count('"\t"') > 1 or None
 
@@ -225,6 +225,7 @@ def _records_in(file: SourceFile, content: bytes, top: Any) -> list[tuple[str | 
     ]
     if not lists or "question" in top or names_a_passage(top):
         return [(None, content)]
-    if len(lists) > 1:
+    named = [key for key in lists if folded(key) == "questions"]
+    if len(lists := named or lists) > 1:
         raise DataError(f"{file} has several lists: {', '.join(lists)}. Save each as its own file.")
     return [(None, raw) for raw in msgspec.json.decode(top[lists[0]], type=list[msgspec.Raw])]

@@ -222,6 +222,11 @@ def test_quotes_that_a_tsv_needs_are_read_and_needless_ones_are_asked_about():
     assert [task(file, quoting=way)[0][2][0] for way in ("none", "csv")] == ['"x"', "x"]
 
 
+def test_a_space_before_a_quoted_cell_leaves_no_quotes_in_it():
+    file = written('question,A,B,answer\nWhich?, "x"," ""y""",A\n')
+    assert task(file)[0][2] == ["x", '"y"']
+
+
 def workbook(value, code, column=1):
     with xlsxwriter.Workbook("q.xlsx") as book:
         book.add_worksheet("notes")
