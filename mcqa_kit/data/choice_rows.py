@@ -159,7 +159,9 @@ class _Maker:
 
 
 def _text(key: object) -> str:
-    if not isinstance(key, str | int | None):
+    if isinstance(key, str):
+        return key
+    if not isinstance(key, int | None):
         raise RecordError(f"the id {key!r} is neither text nor a whole number")
     return "" if key is None else str(key)
 

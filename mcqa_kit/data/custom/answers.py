@@ -79,7 +79,7 @@ _WAYS: dict[str, Callable[[str, RawChoices], int | None]] = {
 
 def positions(way: str, value: Any, offered: RawChoices) -> Positions | None:
     """Empty for a hidden answer, and None for one that cannot be read in this way."""
-    if way in _WAYS and not isinstance(value, list | dict):
+    if way in _WAYS and not isinstance(value, (list, dict)):
         text = "" if value is None else str(value)
         if (found := _usable(_WAYS[way](text, offered), offered)) is not None:
             return (found,)

@@ -114,7 +114,9 @@ class ColumnMapping:
     def _as_written(self, fields: dict[str, Any], columns: Columns) -> RawChoices:
         if len(columns.choices) == 1:
             return from_one_column(fields[columns.choices[0]], self._separator, columns.choices[0])
-        texts = [text_of(fields[name], "a choice") for name in columns.choices]
+        texts = [
+            t if type(t := fields[n]) is str else text_of(t, "a choice") for n in columns.choices
+        ]
         return RawChoices(texts, self._keys(columns.choices))
 
     def _sampled(self, fields: dict[str, Any]) -> RawChoices:

@@ -73,7 +73,7 @@ def passage_of(value: Any) -> str:
 
 def cleaned(texts: list[str], initials: bool = True) -> tuple[list[str], bool]:
     """Without outer spaces and enumerators, and whether there were any enumerators."""
-    trimmed = [text.strip() for text in texts]
+    trimmed = list(map(str.strip, texts))
     if bare := without_enumerators(trimmed, initials):
         return bare, True
     # Spaces may be all that the question is about.
