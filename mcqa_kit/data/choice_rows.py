@@ -103,9 +103,10 @@ class _Maker:
         self.dropped, self.remarks = counts.dropped, counts.remarks
 
     def of(self, record: Record) -> Iterator[Row]:
-        question = self._read(record)
-        source_id = _text(question.source_id) or str(self._records)
+        # A row that is skipped for a fault keeps its number, so that the others keep their ids.
         self._records += 1
+        question = self._read(record)
+        source_id = _text(question.source_id) or str(self._records - 1)
         try:
             variants = self._variants(question)
         except Dropped as reason:
@@ -158,7 +159,9 @@ class _Maker:
 
 
 def _text(key: object) -> str:
-    if not isinstance(key, str | int | None):
+    if isinstance(key, str):
+        return key
+    if not isinstance(key, int | None):
         raise RecordError(f"the id {key!r} is neither text nor a whole number")
     return "" if key is None else str(key)
 
