@@ -279,6 +279,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     validation: list[Any]
     #: The way from the run's folder to each dataset that is named by its path.
     relative_datasets: dict[str, str | None] = {}
+    #: The version that training began with, of each library that was patched before it resumed.
+    resumed_from: dict[str, str] = {}
 
     @property
     def train_rows(self) -> int:
