@@ -61,7 +61,7 @@ class Command:
 #: The sections of a command's help after its main options. The methods' own options follow these.
 TOPICS = {
     "Data": "limit eval_limit train_split eval_split holdout folds fold data_seed",
-    "Optimization": "warmup weight_decay dropout lora keep patience lr_search init",
+    "Optimization": "warmup weight_decay dropout lora quantize save keep patience lr_search init",
     "Hardware": "device precision engine trust_remote_code compile gradient_checkpointing",
     "Checkpoints and logs": "checkpoint_minutes checkpoint_steps keep_checkpoints report_to",
 }

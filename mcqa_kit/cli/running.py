@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 import msgspec
@@ -11,11 +11,14 @@ import typer
 
 import mcqa_kit
 
+from ..engine.distributed import failing_together
 from ..engine.hardware import is_main_process
 from ..errors import McqaError, UsageError
 from ..progress import Advance, show_with
 from ..results import to_json
 from .options import Command
+
+_SHARED_BY_PROCESSES = ("train", "evaluate", "predict", "study", "transfer")
 
 
 def run_job(command: Command, **given: Any) -> None:
@@ -25,7 +28,10 @@ def run_job(command: Command, **given: Any) -> None:
     _report_to_stderr()
     try:
         # Whatever a library or a plug-in prints must not end up in the result.
-        with redirect_stdout(sys.stderr):
+        with (
+            redirect_stdout(sys.stderr),
+            failing_together() if command.name in _SHARED_BY_PROCESSES else nullcontext(),
+        ):
             result = getattr(mcqa_kit, command.name)(**arguments)
     except (McqaError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)

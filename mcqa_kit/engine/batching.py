@@ -12,14 +12,22 @@ from .hardware import Hardware
 from .loading import text_config
 from .tokenization import Tokens
 
-# A CPU is at its fastest on micro-batches that stay in its caches, and a GPU needs large ones.
-# Padded
-# micro-batches are smaller, so that their sequences are nearer in length.
-_TOKENS = {"cpu": (768, 3072), "mps": (4096, 4096), "cuda": (8192, 16384)}
+# A CPU is at its fastest on micro-batches that stay in its caches, and a GPU needs large ones. On a
+# CPU, padded micro-batches are smaller, so that their sequences are nearer in length.
+_TOKENS, _CUDA_TOKENS = {"cpu": (768, 3072), "mps": (4096, 4096)}, (16384, 16384)
 
 
 def default_max_tokens(device: torch.device, packed: bool) -> int:
-    return _TOKENS[device.type][packed]
+    return _TOKENS.get(device.type, _CUDA_TOKENS)[packed]
+
+
+def rounded_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+def bucket(size: int) -> int:
+    """The next of four sizes in each doubling. A GPU prepares its kernels anew for every shape."""
+    return rounded_up(size, 1 << max(size.bit_length() - 3, 0))
 
 
 def micro_batches(
@@ -65,13 +73,22 @@ class Padded:
         config = self.config = text_config(model.config)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
 
+    def remove(self) -> None:
+        """Leave the model as it was."""
+
+    def pool(self) -> None:
+        """Called if the head reads one state of each sequence."""
+
+    def width(self, sequences: Sequence[Tokens]) -> int:
+        return int(max(sequence.shape[1] for sequence in sequences))
+
     def starts(self, sequences: Sequence[Tokens]) -> NDArray[Any]:
         """Where each sequence starts among a micro-batch's flattened states."""
-        width = max(sequence.shape[1] for sequence in sequences)
+        width = self.width(sequences)
         return np.arange(0, len(sequences) * width, width)
 
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
-        config, width = self.config, max(sequence.shape[1] for sequence in sequences)
+        config, width = self.config, self.width(sequences)
         batch = np.zeros((3, len(sequences), width), np.int64)
         batch[0] = config.pad_token_id
         # XLNet reads the last position, whatever stands there.

@@ -30,6 +30,7 @@ class Checkpoints:
         self._last = time.monotonic()
         #: Whether a signal has asked the run to save and stop.
         self.interrupted = False
+        self._at_once = False
 
     def newest(self) -> dict[str, Any] | None:
         saved = saved_in(self._folder)
@@ -63,15 +64,18 @@ class Checkpoints:
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
-        """Ctrl-C, or a scheduler's SIGTERM, waits for the step's end. A second one does not."""
+        """Ctrl-C, or a scheduler's SIGTERM, waits for the step's end. A second Ctrl-C does not.
+
+        A second SIGTERM does, since Slurm sends one to each process and torchrun passes its own on.
+        """
         if threading.current_thread() is not threading.main_thread():
             yield
             return
 
         def note(number: int, frame: object) -> None:
-            if self.interrupted:
+            again, self.interrupted = self.interrupted, True
+            if number == signal.SIGINT if again else self._at_once:
                 raise KeyboardInterrupt
-            self.interrupted = True
 
         former = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
@@ -79,3 +83,14 @@ class Checkpoints:
         finally:
             for number, handler in former.items():
                 signal.signal(number, handler)
+
+    @contextmanager
+    def stopping_at_once(self) -> Iterator[None]:
+        """In a block that changes no weight, a signal need not wait."""
+        self._at_once = True
+        try:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._at_once = False

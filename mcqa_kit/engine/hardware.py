@@ -1,25 +1,58 @@
 """Chooses the device and the precision."""
 
+import logging
 import os
+import shutil
+import subprocess
+import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import UsageError
-from .fast.internals import has_native_bfloat16_cpu
+from .fast.internals import has_native_bfloat16_cpu, is_out_of_memory
 
 if TYPE_CHECKING:
     import torch
     from numpy.typing import NDArray
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Hardware:
     device: "torch.device"
-    #: That of the matrix products. Weights are always float32.
+    #: That of the matrix products. Weights that are trained are always float32.
     precision: str
     #: `plain` turns every fast path off.
     engine: str = "auto"
+    #: The model that is loaded for it will not be trained.
+    only_predicts: bool = False
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.device.type != "cpu"
+
+    @property
+    def has_flash_attention(self) -> bool:
+        import torch
+
+        return (
+            self.device.type == "cuda"
+            and self.precision != "float32"
+            and _has_bfloat16(self.device)
+            and torch.backends.cuda.is_flash_attention_available()
+        )
+
+    def free_memory(self) -> int | None:
+        """In bytes, with what torch holds for reuse. None where the system may swap."""
+        import torch
+
+        if self.device.type != "cuda":
+            return None
+        spare = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return torch.cuda.mem_get_info(self.device)[0] + spare
 
     @property
     def signature(self) -> str:
@@ -114,14 +147,63 @@ def choose_hardware(
 def _device(name: str) -> "torch.device":
     import torch
 
-    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.mps.is_available()), "cpu": 1}
-    present = [kind for kind, count in counts.items() if count]
-    kind, _, index = (present[0] if name == "auto" else name.lower()).partition(":")
-    if kind == "cuda" and is_distributed():
+    kind, _, index = name.lower().partition(":")
+    if kind in ("auto", "cuda") and is_distributed():
         index = os.environ.get("LOCAL_RANK", index)
+    fault = _cuda_fault(index) if kind in ("auto", "cuda") else None
+    if fault and kind == "cuda":
+        raise UsageError(f"{fault} Or give --device cpu.")
+    if fault:
+        _warn_once(f"{fault} This job runs on the CPU, which may take a hundred times as long.")
+    counts = {
+        "cuda": torch.cuda.device_count() if not fault and torch.cuda.is_available() else 0,
+        # MPS is one device, which processes cannot share gradients on.
+        "mps": int(torch.mps.is_available() and not is_distributed()),
+        "cpu": 1,
+    }
+    present = [kind for kind, count in counts.items() if count]
+    if name == "auto":
+        kind, index = present[0], index if counts["cuda"] else ""
+    if kind == "cuda" and is_distributed() and 0 < counts["cuda"] <= int(index or 0):
+        raise UsageError(
+            f"This machine has more processes than GPUs, of which it has {counts['cuda']}. Start "
+            "one process for each GPU."
+        )
     if not (index or "0").isdecimal() or int(index or 0) >= counts.get(kind, 0):
         raise UsageError(f"There is no device {name!r} here. Use auto, {', '.join(present)}.")
     return torch.device(f"{kind}:{index}" if index and kind == "cuda" else kind)
+
+
+def _cuda_fault(index: str) -> str | None:
+    """Why a GPU that this machine has cannot be used. torch counts one without starting CUDA."""
+    import torch
+
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not (torch.cuda.device_count() or _driver_lists_a_gpu()):
+        return None
+    exists = index.isdecimal() and int(index) < torch.cuda.device_count()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # A GPU that this build has no kernels for fails only when one is launched.
+            torch.ones(1, device=f"cuda:{index}" if exists else "cuda").item()
+    # A build without CUDA raises an AssertionError.
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0].rstrip(". ")
+        cure = "Install a build of torch that suits the GPU and its driver, or update the driver."
+        cure = "Free its memory." if is_out_of_memory(error) else cure
+        return f"This machine has a GPU that torch {torch.__version__} cannot use: {cause}. {cure}"
+    return None
+
+
+def _driver_lists_a_gpu() -> bool:
+    tool = shutil.which("nvidia-smi")
+    return bool(tool and b"GPU 0" in subprocess.run([tool, "-L"], capture_output=True).stdout)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def _has_bfloat16(device: "torch.device") -> bool:

@@ -1,9 +1,8 @@
 """A pretrained model on its device: loading, micro-batches, inference, LoRA and saving."""
 
 import logging
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -21,16 +20,22 @@ from transformers import (
 
 from ..errors import ModelError
 from ..progress import Advance
+from .adapters import Adapter, Base
 from .batching import Padded, default_max_tokens, first_position, is_layerdrop, micro_batches
 from .fast.checks import agrees, allows
+from .fast.compiling import CompiledLayers
+from .fast.deberta import DebertaRectangles
 from .fast.dropout import use_fast_dropout
-from .fast.internals import weights_only
+from .fast.internals import is_out_of_memory, weights_only
 from .fast.packed_model import Packed
 from .fast.prepacking import can_prepack, prepacked
+from .fast.rectangles import Rectangles
+from .fast.varlen import flash_works
 from .hardware import Hardware, keep_freed_memory
 from .loading import loading_model, silenced, text_config, token_limit
 from .options import TrainOptions
 from .tokenization import Tokens
+from .weights import InFloat32, check_fit, holds_half, load_weights
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +46,8 @@ _NEW_PAD_TOKEN = "<|mcqa_kit_pad|>"
 class Network(ABC):
     #: Whether the head reads one state of each sequence.
     pools = False
+    #: Whether training changes the pretrained model.
+    fine_tunes = True
 
     def __init__(
         self,
@@ -53,7 +60,7 @@ class Network(ABC):
         """`kind` is one of transformers' Auto classes, and `settings` change its config."""
         self.hardware, trust_remote_code = hardware, options.trust_remote_code
         keep_freed_memory(hardware)
-        with loading_model(name), weights_only() as loading:
+        with loading_model(name), weights_only():
             self.tokenizer = AutoTokenizer.from_pretrained(
                 name, trust_remote_code=trust_remote_code
             )
@@ -61,30 +68,27 @@ class Network(ABC):
             config.update(settings)
             if options.dropout is not None:
                 _set_dropout(text_config(config), options.dropout)
-            self.model, report = kind.from_pretrained(
-                name,
-                config=config,
-                ignore_mismatched_sizes=True,
-                trust_remote_code=trust_remote_code,
-                output_loading_info=True,
-                **loading,
+            stored, options = self._find_base(name, config, options)
+            source, pinned = (stored.name, stored.pinned(name)) if stored else (name, {})
+            if self.fine_tunes and not hardware.only_predicts:
+                check_fit(kind, source, config, hardware, options)
+            #: `new_weights` are those that the checkpoint did not have, and that start at random.
+            self.model, self.new_weights = load_weights(
+                kind, source, config, hardware, options, **pinned
             )
         #: All that training may change.
         self.trainable: torch.nn.Module = self.model
-        #: The weights that the checkpoint did not have, and that start at random.
-        self.new_weights = {*report["missing_keys"], *(key[0] for key in report["mismatched_keys"])}
         self._check_whole(name)
         self._set_padding()
         self.max_length = token_limit(
             config, self.tokenizer, options.max_length, first_position(self.model)
         )
-        try:
-            self.model.to(hardware.device)
-        except torch.OutOfMemoryError as error:
-            raise ModelError(
-                f"{name} does not fit on the device. Choose a smaller model."
-            ) from error
-        self._choose_fast_paths()
+        with InFloat32() if holds_half(config, hardware, options) else nullcontext():
+            self._choose_fast_paths()
+        self.adapter: Adapter | None = None
+        if stored:
+            self._load_adapter(name, stored.rank)
+        self._compiled: CompiledLayers | None = None
         self._layers = [
             m for m in self.model.modules() if isinstance(m, GradientCheckpointingLayer)
         ]
@@ -126,47 +130,97 @@ class Network(ABC):
         """Turn gradient checkpointing on. False if it is on already, or the model has none."""
         if self._gradient_checkpointing or not self._layers:
             return False
+        if self._compiled:
+            self._compiled.drop_graphs()
         for layer in self._layers:
             layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
         self._gradient_checkpointing = True
         return True
 
     def prepare_for_training(self, compile: bool) -> None:
-        if compile:
-            # Layers are alike, so one compilation serves nearly all of them.
+        hardware = self.hardware
+        if compile and hardware.is_gpu and self._layers:
+            self._compile()
+        elif compile:
             for layer in self._layers:
                 layer.compile(dynamic=True)
-        elif self.hardware.device.type == "cpu" and allows(
-            "quick dropout", self.model, self.hardware
-        ):
+        elif not hardware.is_gpu and allows("quick dropout", self.model, hardware):
             use_fast_dropout(self.trainable)
 
     def save(self, folder: Path) -> None:
         with silenced():
-            self.model.save_pretrained(folder)
+            if self.adapter and self.base:
+                self.adapter.save(folder, self.base)
+            else:
+                self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+
+    def _find_base(
+        self, name: str, config: Any, options: TrainOptions
+    ) -> tuple[Base | None, TrainOptions]:
+        """The model beneath `name` if that is an adapter, and the options to load it with."""
+        stored = Base.take_from(config)
+        if stored and self.hardware.only_predicts:
+            options = replace(options, save="adapter", quantize=stored.quantize)  # type: ignore[arg-type]
+        elif stored:
+            stored.check_continues(name, options)
+        #: What the saved adapter refers to. None if the whole model is saved.
+        self.base = (
+            (stored or Base.of(name, config, options)) if options.save == "adapter" else None
+        )
+        return stored, options
+
+    def _load_adapter(self, name: str, rank: int) -> None:
+        adapter = Adapter(self.model, rank, self.new_weights)
+        with loading_model(name):
+            self.new_weights = adapter.load(name)
+        if any(".lora_" in each for each in self.new_weights if "pooler" not in each):
+            raise ModelError(f"The adapter in {name} is incomplete. Restore it.")
+        if self.base:
+            self.adapter = adapter
+        else:
+            adapter.merge()
+
+    def _compile(self) -> None:
+        def outputs() -> torch.Tensor:
+            with self.hardware.autocast():
+                return self._small_outputs(self._batching)
+
+        # The last layer of a packed classifier has a row for each sequence, and little work.
+        alike = self._layers[:-1] if self.packs and self.pools else self._layers
+        if alike:
+            self._compiled = CompiledLayers(self.model, alike)
+            fixed = self.hardware.device.type == "cuda" and type(self._batching) is not Padded
+            self._compiled.start(fixed and not self._gradient_checkpointing, outputs)
 
     @torch.no_grad()
     def _choose_fast_paths(self) -> None:
         """Each must be tested on this architecture, and give this model's own outputs."""
-        model, exact = self.model, replace(self.hardware, precision="float32")
+        model, hardware = self.model, self.hardware
+        exact = replace(hardware, precision="float32")
         self._batching = Padded(model, exact)
-        if Packed.suits(model, exact):
-            plain, packed = self._small_outputs(self._batching), Packed(model, exact)
+        if Packed.suits(model, exact) and (
+            not hardware.is_gpu or flash_works(model.config, hardware)
+        ):
+            self._try_layout("sequence packing", partial(Packed, model, exact))
+        if hardware.is_gpu and not self._batching.packs and allows("fixed shapes", model, exact):
+            layout = DebertaRectangles if DebertaRectangles.suits(model.config) else Rectangles
+            self._try_layout("fixed shapes", partial(layout, model, exact, self.max_length))
+        self.prepacks = can_prepack(model, hardware, lambda: self._small_outputs(self._batching))
+        self._batching.hardware = hardware
 
-            def fast() -> torch.Tensor:
-                if self.pools:
-                    packed.pool()
-                return self._small_outputs(packed)
+    def _try_layout(self, path: str, install: Callable[[], Padded]) -> None:
+        plain, layout = self._small_outputs(self._batching), install()
 
-            if agrees("sequence packing", plain, fast):
-                self._batching = packed
-            else:
-                packed.remove()
-        self.prepacks = can_prepack(
-            model, self.hardware, lambda: self._small_outputs(self._batching)
-        )
-        self._batching.hardware = self.hardware
+        def fast() -> torch.Tensor:
+            if self.pools:
+                layout.pool()
+            return self._small_outputs(layout)
+
+        if agrees(path, plain, fast):
+            self._batching = layout
+        else:
+            layout.remove()
 
     def _small_outputs(self, batching: Padded) -> torch.Tensor:
         """The logits of three short sequences or, without pooling, their tokens' last states."""
@@ -176,7 +230,7 @@ class Network(ABC):
         sequences = [np.stack([np.resize(ids[n:], n), np.arange(n) > n // 2]) for n in lengths]
         inputs = batching.inputs(sequences)
         if self.pools:
-            logits: torch.Tensor = self.model(**inputs).logits
+            logits: torch.Tensor = self.model(**inputs).logits[: len(sequences)]
             return logits
         states = self.model.base_model(**inputs)[0].flatten(0, 1)
         starts = batching.starts(sequences)
@@ -248,7 +302,9 @@ def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> li
                     parts.append(network.logits(batch))
                     done += len(batch)
                     advance(sum(tokens.shape[1] for tokens in batch))
-            except torch.OutOfMemoryError as error:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if not network.halve_max_tokens(groups[done:]):
                     raise ModelError(
                         "The device ran out of memory on a single sequence. Use --device cpu."
@@ -258,21 +314,10 @@ def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> li
 
 @contextmanager
 def adapters(network: Network, rank: int | None) -> Iterator[None]:
-    """In the block, only the adapters, the head and the weights that started at random train."""
-    if rank is None:
-        yield
-        return
-    from peft import LoraConfig, get_peft_model
-
-    model = network.model
-    new = [weight for name, weight in model.named_parameters() if name in network.new_weights]
-    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-    with warnings.catch_warnings():
-        # peft sets this itself for GPT-2's transposed layers, and says so.
-        warnings.filterwarnings("ignore", "fan_in_fan_out")
-        adapted = get_peft_model(model.base_model, config)
-    for weight in new:
-        weight.requires_grad_(True)
+    """In the block, LoRA adapters train. They are then merged, unless they are saved alone."""
+    if rank is not None and network.adapter is None:
+        network.adapter = Adapter(network.model, rank, network.new_weights)
     yield
-    adapted.merge_and_unload()
-    model.requires_grad_(True)
+    if network.adapter and not network.base:
+        network.adapter.merge()
+        network.adapter = None

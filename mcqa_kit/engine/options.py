@@ -52,6 +52,12 @@ class TrainOptions:
     weight_decay: float = option(0.01, "AdamW's weight decay.", "training", ge=0, le=1)
     dropout: float | None = option(None, "Overrides the model's dropout.", "training", ge=0, lt=1)
     lora: int | None = option(None, "Train only LoRA adapters of this rank.", "training", ge=1)
+    quantize: Literal["4bit"] | None = option(
+        None, "With --lora, hold the frozen weights in 4 bits (QLoRA).", "training"
+    )
+    save: Literal["merged", "adapter"] | None = option(
+        None, "With --lora, save the merged model (the default) or the adapter alone.", "training"
+    )
     keep: Literal["last", "best"] = option(
         "last", "Keep the last epoch, or the best one on validation.", "training"
     )

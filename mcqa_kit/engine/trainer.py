@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 LogMetrics = Callable[[int, dict[str, float]], None]
 # Reading a loss waits for the GPU, so that is done seldom.
 _STEPS_UNREAD = 50
+# The loss scaler skips a few steps while it looks for its scale.
+_USUALLY_SKIPPED = 0.1
 # Large and odd, so that no epoch of one small seed repeats an epoch of another.
 _EPOCH_STRIDE = 0x9E3779B1
 
@@ -62,13 +64,18 @@ class TrainingLoop:
             self._rows: UsedEmbeddings | None = rows
             self._stepper = TrainingStep(self.network, self.method, options, self.processes)
             history = self._resume()
-            with tracking(title, self._total - len(history.losses), "steps") as advance:
+            self._stepper.reserve_memory()
+            with (
+                tracking(title, self._total - len(history.losses), "steps") as advance,
+                self.checkpoints.catching_signals() if self.checkpoints else nullcontext(),
+            ):
                 for epoch in range(
                     max(len(history.losses) - 1, 0) // self._per_epoch, options.epochs
                 ):
                     self._train(epoch, advance)
                     if self._should_stop(epoch + 1):
                         break
+            self._check_updates()
             if self._best:
                 self._stepper.set_weights(self._best)
             self._decay_until(history.kept_epoch)
@@ -87,32 +94,40 @@ class TrainingLoop:
         return self._history
 
     def _train(self, epoch: int, advance: Advance) -> None:
-        history, seed, saving = self._history, self.options.seed, self.checkpoints
+        history, seed = self._history, self.options.seed
         done = len(history.losses)
         steps = self._steps(epoch)[done - epoch * self._per_epoch :]
         self.network.trainable.train()
         self._since = time.perf_counter()
-        # Other processes would be left waiting for this one, so those stop at once.
-        with saving.catching_signals() if saving and self.processes.count == 1 else nullcontext():
-            for number, (step, questions) in enumerate(steps, done + 1):
-                drawn = int(
-                    np.random.SeedSequence([seed, number, self.processes.rank]).generate_state(1)[0]
-                )
-                self._unread.append(self._stepper.run(step, self._lr(number), drawn))
-                history.questions += questions
-                due = (
-                    saving is not None and self.processes.is_main_process and saving.is_due(number)
-                )
-                if due or self.network.hardware.device.type == "cpu" or number % _STEPS_UNREAD == 0:
-                    self._read_losses()
-                if saving and due:
-                    state = {"history": asdict(history), "best": self._best}
-                    saving.save(number, self._stepper.state() | state)
-                    self._since = time.perf_counter()
-                    if saving.interrupted:
-                        raise KeyboardInterrupt
-                advance(1)
+        # An error can be shared at an exchange, and not while gradients are reduced. So one comes
+        # between a step and all else that may fail.
+        self.processes.all_gather("the epoch begins")
+        for number, (step, questions) in enumerate(steps, done + 1):
+            drawn = np.random.SeedSequence([seed, number, self.processes.rank]).generate_state(1)
+            self._unread.append(self._stepper.run(step, self._lr(number), int(drawn[0])))
+            history.questions += questions
+            if not self.network.hardware.is_gpu or number % _STEPS_UNREAD == 0:
+                self._read_losses()
+            advance(1)
+            self._save_if_due(number)
         self._read_losses()
+
+    def _save_if_due(self, step: int) -> None:
+        """A signal to any process saves the run, and stops them all."""
+        saving = self.checkpoints
+        own = (saving.is_due(step), saving.interrupted) if saving else (False, False)
+        dues, signals = zip(*self.processes.all_gather(own), strict=True)
+        if saving and (dues[0] or any(signals)):
+            self._read_losses()
+            self._save(saving)
+            if any(self.processes.all_gather(saving.interrupted)):
+                raise KeyboardInterrupt
+
+    def _save(self, saving: Checkpoints) -> None:
+        if self.processes.is_main_process:
+            state = {"history": asdict(self._history), "best": self._best}
+            saving.save(len(self._history.losses), self._stepper.state() | state)
+        self._since = time.perf_counter()
 
     def _steps(self, epoch: int) -> list[tuple[Step, int]]:
         """Each step of an epoch, with its number of questions."""
@@ -142,6 +157,8 @@ class TrainingLoop:
                 raise self._diverged(step)
             history.losses.append(loss)
             self.log_metrics(step, {"train/loss": loss, "train/lr": self._lr(step)})
+        if self._stepper.always_overflows():
+            raise _overflowed()
         now = time.perf_counter()
         self._unread, history.seconds, self._since = [], history.seconds + now - self._since, now
 
@@ -155,7 +172,7 @@ class TrainingLoop:
         if self.validate is None or (epoch == options.epochs and not picking):
             return False
         self._decay_until(epoch)
-        score = self.validate()
+        score = self._validated(self.validate)
         log.info(f"Epoch {epoch} of {options.epochs}: {score:.1f} on validation.")
         self.log_metrics(len(history.losses), {"validation/score": score})
         if picking and score > max(history.scores, default=-math.inf):
@@ -164,6 +181,28 @@ class TrainingLoop:
             self._best = {name: weight.detach().to("cpu", copy=True) for name, weight in weights}
         history.scores.append(score)
         return options.patience is not None and epoch - history.kept_epoch >= options.patience
+
+    def _validated(self, validate: Callable[[], float]) -> float:
+        """Validation may take longer than a scheduler waits, and is done again on resuming."""
+        if (saving := self.checkpoints) is None:
+            return validate()
+        try:
+            with saving.stopping_at_once():
+                return validate()
+        except KeyboardInterrupt:
+            self._save(saving)
+            raise
+
+    def _check_updates(self) -> None:
+        steps = len(self._history.losses)
+        skipped = steps - self._stepper.updates()
+        if skipped == steps:
+            raise _overflowed()
+        if skipped > _USUALLY_SKIPPED * steps:
+            log.warning(
+                f"{skipped:,} of {steps:,} steps overflowed in float16, and were skipped. "
+                "--precision float32 skips none."
+            )
 
     def _decay_until(self, epoch: int) -> None:
         if self._rows:
@@ -181,3 +220,10 @@ class TrainingLoop:
             f"Training stopped at step {step}, as the loss or its gradient is NaN or infinite. "
             f"{cure}{', or try --precision float32' if half else ''}."
         )
+
+
+def _overflowed() -> ModelError:
+    return ModelError(
+        "The gradients overflow in float16 at every step, so the model is not being trained. Give "
+        "--precision float32, or bfloat16 where the GPU has it."
+    )

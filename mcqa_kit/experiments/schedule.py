@@ -78,7 +78,9 @@ def run_jobs(jobs: Sequence[Job], advance: Advance) -> None:
     for job in jobs:
         _attempt(job, advance)
     for job in [job for job in jobs if job.busy]:
-        job.look_again()
+        # Under a launcher the processes must agree on what is finished, which `run_plan` sees to.
+        if not is_distributed():
+            job.look_again()
         if job.busy:
             _attempt(job, lambda amount: None)
 
@@ -97,9 +99,7 @@ def _attempt(job: Job, advance: Advance) -> None:
     try:
         job.run = run_plan(job.plan, job.folder, overwrite=False, resume=True, reached=reached)
     except (RunIsBusy, ModelError, DataError, StorageError) as error:
-        # The processes of one run must stay in step, so none may continue alone.
-        if is_distributed():
-            raise
+        # Under a launcher every process gets this error, so all skip the run.
         job.busy = isinstance(error, RunIsBusy)
         job.fault = "Another process is training it." if job.busy else str(error)
         log.warning(f"{job} is skipped. {job.fault}")

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from ..data.resolve import distinct_tables
 from ..data.table_sets import Tables
-from ..engine.hardware import is_main_process
+from ..engine.hardware import is_distributed, is_main_process
 from ..engine.options import TrainOptions
 from ..errors import UsageError
 from ..files.paths import PathLike, as_path
@@ -120,7 +120,8 @@ def transfer(
     if not is_main_process():
         return Transfer(plan=plan)
     with sole_writer(path):
-        for each in by_seed:
+        # A run that is found only now would have to be scored by processes that have left.
+        for each in [] if is_distributed() else by_seed:
             _look_again(each, workdir)
         tables = transfer_tables([pair for each in by_seed for pair in _scored(each, base)])
         failures, pending = failed_and_pending([*_first_jobs(homes), *_tuned_jobs(homes)])

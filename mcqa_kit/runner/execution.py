@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, cast
 
+from ..engine.distributed import ProcessGroup, failing_together
 from ..engine.loading import check_revision
 from ..errors import UsageError
 from ..files.atomic import new_folder
@@ -16,6 +17,7 @@ from ..files.paths import relative_to_folder
 from ..plugins.method import TrainableMethod
 from .folder import (
     MODEL,
+    before_upgrade,
     check_free,
     check_same,
     has_checkpoints,
@@ -23,6 +25,7 @@ from .folder import (
     locked,
     read_run,
     read_trained_on,
+    resumed_from,
     text_hash,
     unfinished,
     unfinished_folder,
@@ -73,6 +76,7 @@ def remove_logs(run: Path) -> None:
         events.unlink()
 
 
+@failing_together()
 def run_plan(
     plan: Plan,
     folder: Path,
@@ -84,13 +88,17 @@ def run_plan(
 
     `reached` is told the share of the steps that is done.
     """
-    from ..engine.distributed import ProcessGroup
-
     processes, setup = ProcessGroup(plan.hardware), plan.setup
     with ExitStack() as stack:
         if processes.is_main_process:
             stack.enter_context(locked(folder))
-        if resume and is_run(folder) and not (overwrite and has_checkpoints(folder)):
+            if resume and folder.name == plan.folder_name:
+                _adopt_checkpoints(folder, setup)
+        processes.all_gather("the folder is locked")
+        finished = resume and is_run(folder) and not (overwrite and has_checkpoints(folder))
+        if len(set(processes.all_gather(finished))) > 1:
+            raise UsageError(f"Only some processes see {folder}. Put it on a shared disk.")
+        if finished:
             run = read_run(folder)
             if not overwrite or run.setup.identity == setup.identity:
                 check_same(folder, run.setup.identity, setup)
@@ -115,19 +123,33 @@ def run_plan(
             to_loggers(step, values)
             reached(step / batches / plan.options.epochs)
 
-        processes.all_gather("the folder is ready")
+        patched = processes.all_gather(
+            resumed_from(folder, setup) if processes.is_main_process else {}
+        )[0]
+        for name, then in patched.items():
+            log.warning(
+                f"The run began with {name} {then}, and goes on with {setup.identity[name]}."
+            )
         try:
             with _seeded(plan):
-                run = _train_and_write(plan, folder, overwrite, report)
+                return _train_and_write(plan, folder, overwrite, report, patched)
         except KeyboardInterrupt:
             if has_checkpoints(folder):
                 log.warning("The run has a checkpoint. `train` continues from it with --resume.")
             raise
-    processes.all_gather("the run is written")
-    return run
 
 
-def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: "LogMetrics") -> Run:
+def _adopt_checkpoints(folder: Path, setup: Setup) -> None:
+    if is_run(folder) or unfinished_folder(folder).exists():
+        return
+    if former := before_upgrade(folder, f"{folder.name.rpartition('-')[0]}-*", setup):
+        with locked(former):
+            unfinished_folder(former).rename(unfinished_folder(folder))
+
+
+def _train_and_write(
+    plan: Plan, folder: Path, overwrite: bool, report: "LogMetrics", patched: dict[str, str]
+) -> Run:
     from safetensors import SafetensorError
 
     from ..engine.trainer import History
@@ -157,6 +179,7 @@ def _train_and_write(plan: Plan, folder: Path, overwrite: bool, report: "LogMetr
         kept_epoch=history.kept_epoch,
         validation=[evaluation for evaluation, _ in results],
         relative_datasets={each: relative_to_folder(each, folder) for each in setup.datasets},
+        resumed_from=patched,
     )
     if model.processes.is_main_process:
         with new_folder(folder, replace=overwrite, inside=unfinished_folder(folder)) as draft:

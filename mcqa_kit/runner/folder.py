@@ -35,6 +35,7 @@ from .record import (
 log = logging.getLogger(__name__)
 
 _IDENTITY = "settings.json"
+_LIBRARIES = ("torch", "transformers")
 
 
 class RunIsBusy(UsageError):
@@ -50,8 +51,36 @@ def has_checkpoints(run: Path) -> bool:
     return any(any(unfinished_folder(run).glob(each)) for each in ("step-*.pt", "*.journal"))
 
 
-def check_same(folder: Path, former: dict[str, Any], setup: Setup) -> None:
+def changed_settings(former: dict[str, Any], setup: Setup) -> dict[str, list[Any]]:
+    """Without a library's patch release, which a long run must outlive."""
     found = differences(former, setup.identity)
+    return {
+        name: values
+        for name, values in found.items()
+        if name not in _LIBRARIES or len({tuple(str(v).split(".")[:2]) for v in values}) > 1
+    }
+
+
+def before_upgrade(run: Path, pattern: str, setup: Setup) -> Path | None:
+    """A default folder is named for the libraries' versions too. This is the folder, among those
+    beside `run` that match `pattern`, in which the same work was interrupted."""
+    for identity in sorted(run.parent.glob(f"{pattern}.unfinished/{_IDENTITY}")):
+        former = identity.parent.with_suffix("")
+        if has_checkpoints(former) and not changed_settings(
+            json.loads(identity.read_bytes()), setup
+        ):
+            return former
+    return None
+
+
+def resumed_from(run: Path, setup: Setup) -> dict[str, str]:
+    """The versions that the unfinished run began with, of the libraries that have changed since."""
+    former = json.loads((unfinished_folder(run) / _IDENTITY).read_bytes())
+    return {name: then for name, (then, _) in differences(former, setup.identity).items()}
+
+
+def check_same(folder: Path, former: dict[str, Any], setup: Setup) -> None:
+    found = changed_settings(former, setup)
     changed = [f"{name} ({then}, now {now})" for name, (then, now) in sorted(found.items())]
     if changed:
         raise UsageError(

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def load_run(
         )
     name = place.as_posix() if setup.model_path is None else setup.model_path
     options = stored_options(setup, dropout=None, trust_remote_code=trust_remote_code)
-    model = new_model(name, setup, options, hardware)
+    model = new_model(name, setup, options, replace(hardware, only_predicts=True))
     if setup != read_setup():
         raise ModelError(f"{folder} has changed while it was loaded. Run the command again.")
     if (

@@ -49,6 +49,8 @@ class SharedKeywords(HardwareKeywords, total=False):
     weight_decay: float
     dropout: float | None
     lora: int | None
+    quantize: Literal["4bit"] | None
+    save: Literal["merged", "adapter"] | None
     keep: Literal["last", "best"]
     patience: int | None
     seed: int
@@ -170,6 +172,7 @@ def checked_options(
     typed = {k: _typed(TrainOptions, k, value) for k, value in given.items() if value is not None}
     implied: dict[str, Any] = {**(defaults or {}), **({"lr": LORA_LR} if "lora" in typed else {})}
     implied |= {"keep": "best"} if "patience" in typed else {}
+    implied |= {"save": "adapter"} if "quantize" in typed else {}
     options = TrainOptions(**PRESETS.get(typed.get("preset", ""), {}) | implied | typed)
     for pair in _RIVALS:
         if all(name in typed for name in pair):
@@ -180,7 +183,12 @@ def checked_options(
         raise UsageError(f"--fold {options.fold} needs --folds of {options.fold} or more.")
     if options.patience and options.keep != "best":
         raise UsageError("--patience keeps the best epoch. Leave out --keep last.")
-    return options
+    if (options.quantize or options.save == "adapter") and not options.lora:
+        raise UsageError("--quantize and --save adapter are for LoRA. Also give --lora 16.")
+    if options.quantize and options.save != "adapter":
+        raise UsageError("An adapter cannot be merged into 4-bit weights. Leave out --save merged.")
+    # The default, whether typed or not, is the same run.
+    return replace(options, save=None) if options.save == "merged" else options
 
 
 def _typed(owner: Any, name: str, value: Any) -> Any:

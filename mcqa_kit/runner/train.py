@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..data.resolve import distinct_tables
+from ..engine.distributed import failing_together
 from ..engine.hardware import is_main_process
 from ..errors import UsageError
 from ..evaluation.choices import ChoiceTraining
@@ -24,6 +25,8 @@ from .execution import run_plan
 from .folder import (
     FOLD,
     RunIsBusy,
+    before_upgrade,
+    changed_settings,
     check_free,
     is_run,
     locked,
@@ -34,7 +37,7 @@ from .folder import (
 )
 from .options import MethodLike, TrainKeywords, configure, lists_keywords, with_file
 from .plan import Plan, make_plan
-from .record import Run, Setup, differences
+from .record import Run, Setup
 from .results import training_result
 from .selection import only_dataset
 
@@ -62,6 +65,7 @@ def train(
 ) -> ChoiceTraining | SpanTraining: ...
 @lists_keywords
 @as_job()
+@failing_together()
 def train(
     method: MethodLike | None = None, dataset: Datasets = None, **options: Unpack[TrainKeywords]
 ) -> ChoiceTraining | SpanTraining:
@@ -104,7 +108,7 @@ def train(
         return training_result(folder, [run_plan(plan, folder, overwrite, resume)])
     numbers = range(1, checked.folds + 1)
     plans = [make_plan(method, datasets, replace(checked, fold=n), workdir) for n in numbers]
-    folder = folder or runs_folder(workdir) / f"{plans[0].folder_name}-folds"
+    folder = folder or _folds_folder(runs_folder(workdir), plans, resume)
     _check_not_its_start(plans[0], folder)
     runs, setups = [], [plan.setup for plan in plans]
     if not overwrite:
@@ -117,6 +121,15 @@ def train(
     if checked.fold:
         return training_result(folder / f"fold-{checked.fold}", runs)
     return training_result(folder, runs, write_out_of_fold(folder, runs))
+
+
+def _folds_folder(runs: Path, plans: list[Plan], resume: bool) -> Path:
+    """The default one, or that in which a fold was interrupted before a library was patched."""
+    folder, start = runs / f"{plans[0].folder_name}-folds", plans[0].folder_name.rpartition("-")[0]
+    for number, plan in enumerate(plans, 1) if resume and not folder.exists() else ():
+        if former := before_upgrade(folder, f"{start}-*-folds/fold-{number}", plan.setup):
+            return former.parent
+    return folder
 
 
 def _check_not_its_start(plan: Plan, folder: Path) -> None:
@@ -165,7 +178,7 @@ def _other_settings(run: Path, folder: Path, setups: Sequence[Setup]) -> list[st
     stored = read_run(run).setup
     if run == folder or stored.options["folds"] != len(setups) or _number(run) > len(setups):
         return ["folds"]
-    return list(differences(stored.identity, setups[_number(run) - 1].identity))
+    return list(changed_settings(stored.identity, setups[_number(run) - 1]))
 
 
 def write_out_of_fold(folder: Path, runs: list[Run]) -> Path:

@@ -14,7 +14,6 @@ from transformers import AutoModelForSequenceClassification
 from benchmarks.random_models import SMALL_FAMILIES, random_rows, save_random_model
 from mcqa_kit.engine.checkpoints import Checkpoints
 from mcqa_kit.engine.distributed import ProcessGroup
-from mcqa_kit.engine.fast import packed_model
 from mcqa_kit.engine.fast.checks import ARCHITECTURES
 from mcqa_kit.engine.fast.dropout import fast_dropout
 from mcqa_kit.engine.hardware import choose_hardware
@@ -99,11 +98,9 @@ def close(found, expected, tolerance=2e-5):
     torch.testing.assert_close(found, expected, atol=tolerance, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("method", "fused"), [("score", False), ("team", False), ("score", True)])
+@pytest.mark.parametrize("method", ["score", "team"])
 @pytest.mark.parametrize("family", SMALL_FAMILIES)
-def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, family, method, fused):
-    if fused:
-        monkeypatch.setattr(packed_model, "has_fused_attention", lambda device: True)
+def test_logits_and_gradients_equal_the_plain_paths(tmp_path, family, method):
     setting, (kind, _) = Setting(tmp_path, family, method), SMALL_FAMILIES[family]
     setting.classifier.max_tokens, plain = 300, setting.plain()
     loss, gradients = setting.gradients()
@@ -112,7 +109,9 @@ def test_logits_and_gradients_equal_the_plain_paths(tmp_path, monkeypatch, famil
     close(loss, expected)
     close(gradients, {name: weight.grad for name, weight in plain.named_parameters()})
     close(setting.scores(), setting.method.scores(torch.cat(setting.plain_logits(plain))).cpu())
-    assert setting.classifier.packs == (kind in ARCHITECTURES["sequence packing"])
+    # In float32, a GPU has no variable-length attention.
+    packs = kind in ARCHITECTURES["sequence packing"] and not EXACT.is_gpu
+    assert setting.classifier.packs == packs
     assert setting.classifier.prepacks == (EXACT.device.type == "cpu")
 
 

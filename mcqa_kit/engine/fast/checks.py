@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..hardware import Hardware
+from .internals import is_out_of_memory
 
 log = logging.getLogger(__name__)
 
@@ -16,21 +17,27 @@ _ALL = (*_ENCODERS, "mpnet", "deberta-v2", "llama", "qwen3", "gpt2")
 #: By transformers' `model_type`. tests/engine/test_on_device.py runs each of these.
 ARCHITECTURES = {
     "sequence packing": _ENCODERS,
+    "fixed shapes": _ALL,
+    "half-precision weights": _ALL,
     "prepacked weights": _ALL,
     "quick dropout": _ALL,
     "sparse embedding updates": _ALL,
 }
-#: In float32, as a share of the largest output.
-_TOLERANCE = 1e-3
+#: In float32 and in half precision, as a share of the largest output.
+_TOLERANCE, HALF_TOLERANCE = 1e-3, 5e-2
 
 
 def allows(path: str, model: Any, hardware: Hardware) -> bool:
     """A model's own code may keep a known `model_type`, and still compute something else."""
     stock = type(model).__module__.startswith("transformers.models.")
-    return hardware.engine == "auto" and stock and model.config.model_type in ARCHITECTURES[path]
+    known = stock and model.config.model_type in ARCHITECTURES[path]
+    # A quantized layer does not compute in float32, so no check could tell a fault from rounding.
+    return hardware.engine == "auto" and known and not getattr(model, "is_quantized", False)
 
 
-def agrees(path: str, plain: torch.Tensor, fast: Callable[[], torch.Tensor]) -> bool:
+def agrees(
+    path: str, plain: torch.Tensor, fast: Callable[[], torch.Tensor], tolerance: float = _TOLERANCE
+) -> bool:
     """Whether the fast path gives the plain model's outputs on a small input."""
     try:
         found = fast()
@@ -38,13 +45,13 @@ def agrees(path: str, plain: torch.Tensor, fast: Callable[[], torch.Tensor]) -> 
             found,
             plain,
             rtol=0,
-            atol=_TOLERANCE * float(plain.abs().nan_to_num(0).max()),
+            atol=tolerance * float(plain.abs().nan_to_num(0).max()),
             equal_nan=True,
         )
-    except torch.OutOfMemoryError:
-        raise
     # A release of transformers may have changed anything that the path relies on.
-    except Exception:
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
         same = False
     if not same:
         log.warning(f"This model runs without {path}, which would change its outputs.")

@@ -1,7 +1,7 @@
 """The private parts of torch and transformers that loading a model relies on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +13,35 @@ def has_native_bfloat16_cpu() -> bool:
     # oneDNN also says yes where it would only emulate, so the instructions are asked for too.
     has_instructions = features.get("avx512_bf16") or features.get("amx_bf16")
     return bool(has_instructions and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+# MPS, cuBLAS, cuDNN, the CUDA runtime and the CPU's allocator raise a plain RuntimeError.
+_OUT_OF_MEMORY = ("out of memory", "_ALLOC_FAILED", "can't allocate memory", "Invalid buffer size")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    import torch
+
+    worded = isinstance(error, RuntimeError) and any(each in str(error) for each in _OUT_OF_MEMORY)
+    return worded or isinstance(error, torch.OutOfMemoryError)
+
+
+@contextmanager
+def before_loading(prepare: Callable[[Any], None]) -> Iterator[None]:
+    """`prepare` gets the model while it is empty, and each weight is then read in the type that it
+    has there. A release of transformers without this step reads all in the type that was asked."""
+    from unittest import mock
+
+    from transformers import PreTrainedModel
+
+    stock: Any = getattr(PreTrainedModel, "_get_dtype_plan", None)
+
+    def plan(model: Any, *given: Any, **others: Any) -> Any:
+        prepare(model)
+        return stock(model, *given, **others)
+
+    with mock.patch.object(PreTrainedModel, "_get_dtype_plan", plan, create=True):
+        yield
 
 
 @contextmanager

@@ -6,20 +6,18 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from ..batching import Padded, first_position, is_layerdrop
 from ..hardware import Hardware
 from ..tokenization import Tokens
 from .checks import LIKE_BERT, allows
-from .dropout import fast_dropout
-from .packing import Packing
+from .packing import Packing, Row
+from .varlen import VarlenRow
 
 NAME = "mcqa_kit_packed"
 
 
-@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _packed_attention(
     module: torch.nn.Module,
     query: torch.Tensor,
@@ -27,56 +25,13 @@ def _packed_attention(
     value: torch.Tensor,
     attention_mask: None,
     *,
-    packing: Packing,
+    packing: Row,
     scaling: float,
     dropout: float = 0.0,
     **others: Any,
 ) -> tuple[torch.Tensor, None]:
-    keys, values = packing.spread(key.to(value.dtype)), packing.spread(value)
-    query = query.to(value.dtype)
-    only_firsts = getattr(module, "only_firsts", False)
-    if only_firsts:
-        firsts = query[0].transpose(0, 1).index_select(0, packing.firsts)[:, :, None]
-        queries = list(firsts.split([block.count for block in packing.blocks]))
-    else:
-        queries = packing.spread(query)
-    reach = getattr(module, "reach", None)
-    parts = [
-        _attend(q, k, v, _within(block.mask, reach), scaling, dropout)
-        for block, q, k, v in zip(packing.blocks, queries, keys, values, strict=True)
-    ]
-    if not only_firsts:
-        return packing.collect(parts), None
-    whole = value.new_zeros(packing.size, packing.heads, value.shape[-1])
-    return whole.index_copy(0, packing.firsts, torch.cat(parts)[:, :, 0])[None], None
-
-
-def _within(mask: torch.Tensor, reach: int | None) -> torch.Tensor:
-    """Adds a sliding window. Padding may see itself, since a row without any key would be NaN."""
-    if reach is None or mask.shape[-1] <= reach + 1:
-        return mask
-    steps = torch.arange(mask.shape[-1], device=mask.device)
-    distance = (steps[:, None] - steps).abs()
-    return mask.masked_fill(distance > reach, -torch.inf).masked_fill(distance == 0, 0)
-
-
-def _attend(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    mask: torch.Tensor,
-    scaling: float,
-    dropout: float,
-) -> torch.Tensor:
-    if has_fused_attention(query.device):
-        return scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
-    scores = torch.add(mask, query @ key.mT, alpha=scaling)
-    return fast_dropout(scores.softmax(-1), dropout) @ value
-
-
-def has_fused_attention(device: torch.device) -> bool:
-    """On a CPU, the fused kernel takes no dropout, and is slower on short sequences without."""
-    return device.type != "cpu"
+    query, key = query.to(value.dtype), key.to(value.dtype)
+    return packing.attend(module, query, key, value, scaling=scaling, dropout=dropout), None
 
 
 AttentionInterface.register(NAME, _packed_attention)
@@ -86,7 +41,7 @@ class Packed(Padded):
     """The model sees one long row."""
 
     packs = True
-    packing: Packing
+    packing: Row
 
     @staticmethod
     def suits(model: Any, hardware: Hardware) -> bool:
@@ -112,7 +67,6 @@ class Packed(Padded):
                 self._hooks.append(layer.attention.self.register_forward_pre_hook(self._cast_once))
 
     def remove(self) -> None:
-        """Leave the model as it was."""
         self.model.set_attn_implementation(self._plain_attention)
         for hook in self._hooks:
             hook.remove()
@@ -139,8 +93,8 @@ class Packed(Padded):
 
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
         config = self.model.config
-        packing = Packing(sequences, config.num_attention_heads, config.pad_token_id, self.hardware)
-        self.packing = packing
+        layout = VarlenRow if self.hardware.is_gpu else Packing
+        packing = self.packing = layout(sequences, config, self.hardware)
         given = {"input_ids": packing.ids, "position_ids": packing.positions + self._first_position}
         if config.model_type in LIKE_BERT:
             given["token_type_ids"] = packing.types * self.typed

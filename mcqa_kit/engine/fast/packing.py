@@ -1,8 +1,10 @@
 """Lays a micro-batch's sequences end to end, so that no layer works on padding.
 
-Attention alone needs rectangles. For it, the tokens are copied into a few blocks of like lengths.
+On a CPU, attention alone needs rectangles. For it, the tokens are copied into a few blocks of like
+lengths.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +12,40 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..batching import rounded_up
 from ..hardware import Hardware
 from ..tokenization import Tokens
+from .dropout import fast_dropout
 
 # Each new shape costs the matrix libraries a compilation or a search, so sizes are rounded up.
 # A CPU's softmax is also several times slower on widths that do not fill its vectors.
 _ROW_MULTIPLE, _WIDTH_MULTIPLE = 64, 16
-#: For each device: how much narrower than its block a sequence may be, and the most scores in a
-#: block. A CPU wants its scores in the cache, and a GPU wants few launches.
-_BLOCKS = {"cpu": (0.75, 2**20), "mps": (0.5, 2**26), "cuda": (0.4, 2**40)}
+#: How much narrower than its block a sequence may be, and the most scores that stay in the cache.
+_NARROWEST, _MOST_SCORES = 0.75, 2**20
+
+
+class Row(ABC):
+    """One micro-batch, with filler up to `size` tokens."""
+
+    def __init__(
+        self, sequences: Sequence[Tokens], size: int, padding: int, hardware: Hardware
+    ) -> None:
+        lengths = np.array([sequence.shape[1] for sequence in sequences])
+        starts, used = np.cumsum(lengths) - lengths, int(lengths.sum())
+        row = np.zeros((4, size), np.int64)
+        row[0], row[3] = padding, len(lengths)
+        row[:2, :used] = np.concatenate(sequences, axis=1)[:2]
+        row[2, :used] = np.arange(used) - np.repeat(starts, lengths)
+        row[3, :used] = np.repeat(np.arange(len(lengths)), lengths)
+        #: Each is shaped [1, size]. The filler at the end has a sequence number of its own.
+        self.ids, self.types, self.positions, self.owners = hardware.put(row)[:, None]
+        self.firsts, self.lengths = hardware.put(np.stack([starts, lengths]))
+
+    @abstractmethod
+    def attend(
+        self, module: Any, *states: torch.Tensor, scaling: float, dropout: float
+    ) -> torch.Tensor:
+        """From queries, keys and values shaped [1, heads, size, depth], to each token's heads."""
 
 
 class Block(NamedTuple):
@@ -54,27 +81,18 @@ class _Move(torch.autograd.Function):
 _move: Callable[[torch.Tensor, Route, Route], torch.Tensor] = _Move.apply
 
 
-class Packing:
-    """One micro-batch. Its sequences must come longest first."""
+class Packing(Row):
+    """A CPU's layout. The sequences must come longest first."""
 
-    def __init__(
-        self, sequences: Sequence[Tokens], heads: int, padding: int, hardware: Hardware
-    ) -> None:
-        self.heads = heads
+    def __init__(self, sequences: Sequence[Tokens], config: Any, hardware: Hardware) -> None:
+        heads = self.heads = config.num_attention_heads
         lengths = np.array([sequence.shape[1] for sequence in sequences])
-        starts, used = np.cumsum(lengths) - lengths, int(lengths.sum())
-        self.size = rounded_up(used, _ROW_MULTIPLE)
-        row = np.zeros((4, self.size), np.int64)
-        row[0], row[3] = padding, len(lengths)
-        row[:2, :used] = np.concatenate(sequences, axis=1)[:2]
-        row[2, :used] = np.arange(used) - np.repeat(starts, lengths)
-        row[3, :used] = np.repeat(np.arange(len(lengths)), lengths)
-        #: Each is shaped [1, size]. The filler at the end has a sequence number of its own.
-        self.ids, self.types, self.positions, self.owners = hardware.put(row)[:, None]
-        self.firsts, self.lengths = hardware.put(np.stack([starts, lengths]))
+        starts = np.cumsum(lengths) - lengths
+        self.size = rounded_up(int(lengths.sum()), _ROW_MULTIPLE)
+        super().__init__(sequences, self.size, config.pad_token_id, hardware)
         self.blocks: list[Block] = []
         places = []
-        for members, width in _blocks(lengths, heads, hardware.device.type):
+        for members, width in _blocks(lengths, heads):
             steps = np.arange(width)
             real = steps < lengths[members, None]
             mask = np.where(real, 0, -np.inf).astype(np.float32)[:, None, None]
@@ -85,6 +103,28 @@ class Packing:
         collect = np.full(self.size * heads, -1)
         collect[spread[spread >= 0]] = np.flatnonzero(spread >= 0)
         self._spread, self._collect = _route(spread, hardware), _route(collect, hardware)
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def attend(
+        self, module: Any, *states: torch.Tensor, scaling: float, dropout: float
+    ) -> torch.Tensor:
+        query, key, value = states
+        keys, values = self.spread(key), self.spread(value)
+        only_firsts = getattr(module, "only_firsts", False)
+        if only_firsts:
+            firsts = query[0].transpose(0, 1).index_select(0, self.firsts)[:, :, None]
+            queries = list(firsts.split([block.count for block in self.blocks]))
+        else:
+            queries = self.spread(query)
+        reach, parts = getattr(module, "reach", None), []
+        # The fused kernel takes no dropout, and is slower on short sequences without.
+        for block, q, k, v in zip(self.blocks, queries, keys, values, strict=True):
+            scores = torch.add(_within(block.mask, reach), q @ k.mT, alpha=scaling)
+            parts.append(fast_dropout(scores.softmax(-1), dropout) @ v)
+        if not only_firsts:
+            return self.collect(parts)
+        whole = value.new_zeros(self.size, self.heads, value.shape[-1])
+        return whole.index_copy(0, self.firsts, torch.cat(parts)[:, :, 0])[None]
 
     def spread(self, states: torch.Tensor) -> list[torch.Tensor]:
         """From [1, heads, size, depth] to one [count, heads, width, depth] for each block."""
@@ -103,17 +143,21 @@ class Packing:
         return moved.view(1, self.size, self.heads, -1)
 
 
-def rounded_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
+def _within(mask: torch.Tensor, reach: int | None) -> torch.Tensor:
+    """Adds a sliding window. Padding may see itself, since a row without any key would be NaN."""
+    if reach is None or mask.shape[-1] <= reach + 1:
+        return mask
+    steps = torch.arange(mask.shape[-1], device=mask.device)
+    distance = (steps[:, None] - steps).abs()
+    return mask.masked_fill(distance > reach, -torch.inf).masked_fill(distance == 0, 0)
 
 
-def _blocks(lengths: NDArray[Any], heads: int, device: str) -> Iterator[tuple[slice, int]]:
-    narrowest, most_scores = _BLOCKS[device]
+def _blocks(lengths: NDArray[Any], heads: int) -> Iterator[tuple[slice, int]]:
     widths = [rounded_up(length, _WIDTH_MULTIPLE) for length in lengths.tolist()]
     first = 0
     for number, width in enumerate([*widths[1:], 0], 1):
         scores = (number - first + 1) * heads * widths[first] ** 2
-        if width < narrowest * widths[first] or scores > most_scores:
+        if width < _NARROWEST * widths[first] or scores > _MOST_SCORES:
             yield slice(first, number), widths[first]
             first = number
 

@@ -20,7 +20,7 @@ def can_prepack(model: Any, hardware: Hardware, outputs: Callable[[], torch.Tens
     """`outputs` runs the model on a small input, in float32 and without gradients."""
     if not (
         allows("prepacked weights", model, hardware)
-        and hardware.device.type == "cpu"
+        and not hardware.is_gpu
         and hardware.precision != "float16"
         and torch.backends.mkldnn.is_available()
     ):

@@ -89,7 +89,7 @@ class TransformerMethod(ExtractiveMethod):
 class BidafMethod(ExtractiveMethod):
     name, title = "bidaf", "BiDAF++"
     defaults: ClassVar = {"lr": 1e-3}
-    unsupported = ("preset", "lora", "gradient_checkpointing", "compile")
+    unsupported = ("preset", "lora", "quantize", "save", "gradient_checkpointing", "compile")
     fine_tunes_encoder = False
 
     def load(self, model: str, hardware: Hardware, options: TrainOptions) -> "Reader":

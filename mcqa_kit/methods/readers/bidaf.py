@@ -4,6 +4,7 @@ The transformer encodes question and context apart, as ELMo does in the original
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from torch import nn
 from torch.nn.functional import layer_norm, pad
 from transformers import AutoModel
 
-from ...engine.fast.packing import rounded_up
+from ...engine.batching import rounded_up
 from ...engine.hardware import Hardware
 from ...engine.loading import text_config
 from ...engine.options import TrainOptions
@@ -64,8 +65,12 @@ class _BiLSTM(nn.Module):
         self.onwards, self.backwards = (nn.LSTM(width, HIDDEN, batch_first=True) for _ in range(2))
 
     def forward(self, states: torch.Tensor, text: Text) -> torch.Tensor:
-        backwards = text.reversed(self.backwards(text.reversed(states))[0])
-        return torch.cat([self.onwards(states)[0], backwards], -1)
+        # Autocast runs cuDNN's LSTM in float16 even when it is set to bfloat16, where no loss
+        # scaler keeps small gradients from vanishing.
+        with torch.autocast("cuda", enabled=False) if states.is_cuda else nullcontext():
+            states = states if states.is_cpu else states.float()
+            backwards = text.reversed(self.backwards(text.reversed(states))[0])
+            return torch.cat([self.onwards(states)[0], backwards], -1)
 
 
 class _Trilinear(nn.Module):
@@ -131,6 +136,7 @@ _CACHE_BYTES = 2**30
 
 class BidafReader(Reader):
     file, joint = "bidaf.safetensors", False
+    fine_tunes = False
 
     def __init__(self, name: str, hardware: Hardware, options: TrainOptions) -> None:
         super().__init__(AutoModel, name, hardware, replace(options, dropout=None))
@@ -169,7 +175,7 @@ class BidafReader(Reader):
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._cache}
         # Alone, a context's rounding cannot depend on its first micro-batch, so a CPU resumes
         # exactly.
-        together = [[t] for t in new.values()] if self.hardware.device.type == "cpu" else []
+        together = [[t] for t in new.values()] if not self.hardware.is_gpu else []
         made = [e for group in together or [list(new.values())] for e in self._embedded(group)]
         found = dict(zip(new, made, strict=True))
         for key, embeddings in found.items():
