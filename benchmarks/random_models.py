@@ -35,6 +35,13 @@ SMALL_FAMILIES = {
     "qwen3": ("qwen3", _WIDE | {"num_key_value_heads": 1, "head_dim": 16}),
     "gpt2": ("gpt2", _SIZE | {"initializer_range": 0.2}),
 }
+LARGE_SIZE = {"hidden_size": 1024, "intermediate_size": 4096}
+LARGE_SIZE |= {"num_hidden_layers": 24, "num_attention_heads": 16}
+#: The family, the size of the vocabulary, and other settings.
+LARGE_MODELS = {
+    "roberta-large": ("roberta", 50265, {"max_position_embeddings": 514, "type_vocab_size": 1}),
+    "deberta-v3-large": ("deberta-v2", 128100, DEBERTA_V3),
+}
 _SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 _SHARES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 #: Of each validation split, in RoBERTa's tokens: the choices, and the quantiles of the lengths.
@@ -47,15 +54,21 @@ LENGTHS = {
 
 
 def save_random_model(folder: Path, family: str, vocabulary: int, **settings: Any) -> str:
+    config = AutoConfig.from_pretrained(save_config(folder, family, vocabulary, **settings))
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def save_config(folder: Path, family: str, vocabulary: int, **settings: Any) -> str:
+    """With a tokenizer, and without weights."""
     words = [*_SPECIAL.values(), *(f"w{n}" for n in range(vocabulary - len(_SPECIAL)))]
     tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, **_SPECIAL).save_pretrained(folder)
     ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
-    torch.manual_seed(0)
-    config = AutoConfig.for_model(family, vocab_size=vocabulary, **ids | settings)
-    AutoModel.from_config(config).save_pretrained(folder)
+    AutoConfig.for_model(family, vocab_size=vocabulary, **ids | settings).save_pretrained(folder)
     return str(folder)
 
 

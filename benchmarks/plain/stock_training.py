@@ -89,8 +89,10 @@ class Stock(transformers.TrainerCallback):
     def on_train_begin(self, *arguments: Any, **others: Any) -> None:
         self.start = now()
 
-    def on_step_end(self, *arguments: Any, **others: Any) -> None:
-        self.end = time.perf_counter()
+    def on_step_end(self, arguments: Any, state: Any, *rest: Any, **others: Any) -> None:
+        # A GPU is still at work when the last step has been queued.
+        if state.global_step == state.max_steps:
+            self.end = now()
 
     def train(self, data: list[dict[str, Any]]) -> float:
         self.trainer.train_dataset = data

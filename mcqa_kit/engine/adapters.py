@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from ..errors import ModelError, UsageError
+from .fast.internals import weights_only
 from .loading import model_revision, text_config
 from .options import TrainOptions
 
@@ -67,17 +68,18 @@ class Adapter:
     """While it is in a model, only it, the head and the weights that started at random train."""
 
     def __init__(self, model: Any, rank: int, new_weights: set[str]) -> None:
-        from peft import LoraConfig, get_peft_model
-
         self._model = model
         new = [weight for name, weight in model.named_parameters() if name in new_weights]
-        config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), weights_only():
+            from peft import LoraConfig, get_peft_model
+
+            config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
             # peft sets this itself for GPT-2's transposed layers, and says so.
             warnings.filterwarnings("ignore", "fan_in_fan_out")
             self._adapted = get_peft_model(model.base_model, config)
         for weight in new:
             weight.requires_grad_(True)
+        # New modules start in training mode.
         model.train(model.training)
 
     def merge(self) -> None:
@@ -110,7 +112,7 @@ class Adapter:
             if name in stored and stored[name].shape == weight.shape:
                 weight.copy_(stored[name])
             else:
-                lacking.add(name.removeprefix(_PREFIX))
+                lacking.add(name.removeprefix(_PREFIX).replace(".base_layer", ""))
         return lacking
 
     def _weights(self) -> dict[str, torch.Tensor]:

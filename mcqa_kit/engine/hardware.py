@@ -151,7 +151,8 @@ def _device(name: str) -> "torch.device":
     if kind in ("auto", "cuda") and is_distributed():
         index = os.environ.get("LOCAL_RANK", index)
     fault = _cuda_fault(index) if kind in ("auto", "cuda") else None
-    if fault and kind == "cuda":
+    # One process on a CPU could not share its gradients with the others' GPUs.
+    if fault and (kind == "cuda" or is_distributed()):
         raise UsageError(f"{fault} Or give --device cpu.")
     if fault:
         _warn_once(f"{fault} This job runs on the CPU, which may take a hundred times as long.")
@@ -189,9 +190,10 @@ def _cuda_fault(index: str) -> str | None:
             torch.ones(1, device=f"cuda:{index}" if exists else "cuda").item()
     # A build without CUDA raises an AssertionError.
     except (RuntimeError, AssertionError) as error:
+        if is_out_of_memory(error):
+            raise UsageError("The GPU's memory is full. Free it, or give --device cpu.") from error
         cause = str(error).partition("\n")[0].rstrip(". ")
         cure = "Install a build of torch that suits the GPU and its driver, or update the driver."
-        cure = "Free its memory." if is_out_of_memory(error) else cure
         return f"This machine has a GPU that torch {torch.__version__} cannot use: {cause}. {cure}"
     return None
 

@@ -1,5 +1,6 @@
 """A pretrained model on its device: loading, micro-batches, inference, LoRA and saving."""
 
+import gc
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -60,6 +61,9 @@ class Network(ABC):
         """`kind` is one of transformers' Auto classes, and `settings` change its config."""
         self.hardware, trust_remote_code = hardware, options.trust_remote_code
         keep_freed_memory(hardware)
+        if hardware.is_gpu:
+            # A study's last model is held by its own hooks, and still fills the device.
+            gc.collect()
         with loading_model(name), weights_only():
             self.tokenizer = AutoTokenizer.from_pretrained(
                 name, trust_remote_code=trust_remote_code
@@ -83,8 +87,11 @@ class Network(ABC):
         self.max_length = token_limit(
             config, self.tokenizer, options.max_length, first_position(self.model)
         )
-        with InFloat32() if holds_half(config, hardware, options) else nullcontext():
+        half = holds_half(config, hardware, options)
+        with InFloat32() if half else nullcontext():
             self._choose_fast_paths()
+        if half and not options.quantize:
+            self._check_half_precision()
         self.adapter: Adapter | None = None
         if stored:
             self._load_adapter(name, stored.rank)
@@ -180,6 +187,18 @@ class Network(ABC):
             self.adapter = adapter
         else:
             adapter.merge()
+
+    @torch.no_grad()
+    def _check_half_precision(self) -> None:
+        """An architecture may run a linear layer outside autocast, where it needs float32."""
+        try:
+            with self.hardware.autocast():
+                self._small_outputs(self._batching)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            log.info("This model does not run with half-precision weights, and is held in float32.")
+            self.model.float()
 
     def _compile(self) -> None:
         def outputs() -> torch.Tensor:

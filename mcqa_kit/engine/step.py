@@ -58,7 +58,7 @@ class TrainingStep:
         with self._needing_memory():
             self._scaler.unscale_(self._optimizer)
             weights = list(self.weights.values())
-            norm = torch.nn.utils.clip_grad_norm_(weights, _MAX_GRAD_NORM, foreach=True)
+            norm = torch.nn.utils.clip_grad_norm_(weights, _MAX_GRAD_NORM)
             self._scaler.step(self._optimizer)
         self._scaler.update()
         self._optimizer.zero_grad()

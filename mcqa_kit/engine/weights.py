@@ -1,5 +1,6 @@
 """Loads a model's weights in the precision that they need, and says whether they will fit."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 
 from ..errors import ModelError, UsageError
 from .fast.checks import ARCHITECTURES
-from .fast.internals import before_loading, is_out_of_memory, weights_only
+from .fast.internals import before_loading, is_out_of_memory, keep_quantized_layout, weights_only
 from .hardware import Hardware
 from .options import TrainOptions
 
@@ -72,6 +73,7 @@ def load_weights(
         if not is_out_of_memory(error):
             raise
         raise ModelError(f"{name} does not fit on the device. {cure(options)}") from error
+    keep_quantized_layout(model)
     return model, {*report["missing_keys"], *(key[0] for key in report["mismatched_keys"])}
 
 
@@ -109,7 +111,7 @@ def cure(options: TrainOptions) -> str:
 def _empty(kind: Any, config: Any, options: TrainOptions) -> Any:
     with torch.device("meta"), weights_only():
         return kind.from_config(
-            type(config).from_dict(config.to_dict()),
+            copy.deepcopy(config),
             trust_remote_code=options.trust_remote_code,
             attn_implementation=None,
         )

@@ -8,94 +8,17 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.nn.functional import cross_entropy
-from transformers import AutoModelForSequenceClassification
 
-from benchmarks.random_models import SMALL_FAMILIES, random_rows, save_random_model
+from benchmarks.random_models import SMALL_FAMILIES
+from benchmarks.small_fits import EXACT, Setting, close, distance
 from mcqa_kit.engine.checkpoints import Checkpoints
-from mcqa_kit.engine.distributed import ProcessGroup
 from mcqa_kit.engine.fast.checks import ARCHITECTURES
 from mcqa_kit.engine.fast.dropout import fast_dropout
 from mcqa_kit.engine.hardware import choose_hardware
-from mcqa_kit.engine.options import TrainOptions
 from mcqa_kit.engine.step import TrainingStep
-from mcqa_kit.engine.trainer import TrainingLoop
 from mcqa_kit.errors import ModelError
-from mcqa_kit.methods.score import Score
-from mcqa_kit.methods.team import Team
 
-EXACT = choose_hardware(precision="float32")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-
-
-def ragged_rows(count=7):
-    """Two to five choices, one of them repeated, and lengths from a few tokens to over sixty."""
-    rows = random_rows("commonsense_qa", count, 200)
-    for n, row in enumerate(rows):
-        row |= {"choices": row["choices"][: 2 + n % 4], "label": n % 2}
-    rows[0]["context"] = "w1 w2 w3 " * 15
-    rows[2]["choices"][2] = rows[2]["choices"][1]
-    return rows
-
-
-class Setting:
-    def __init__(
-        self, folder, family="bert", method="score", hardware=EXACT, dropout=0.0, **options
-    ):
-        kind, settings = SMALL_FAMILIES[family]
-        self.folder = save_random_model(folder / family, kind, 300, **settings)
-        self.method = Score() if method == "score" else Team(team_batches="questions")
-        self.options, self.rows = (
-            TrainOptions(dropout=dropout, max_length=128, **options),
-            ragged_rows(),
-        )
-        self.classifier = self.method.load(self.folder, hardware, self.options)
-        self.classifier.prepare_for_training(self.options.compile)
-        self.processes = ProcessGroup(hardware)
-        self.questions = self.method.build_examples(self.classifier, self.rows).values
-        self.encoded = [question.sequences for question in self.questions]
-        (self.step,) = self.method.steps([self.questions], None)
-
-    def plain(self):
-        self.classifier.save(self.folder + "-saved")
-        loaded = AutoModelForSequenceClassification.from_pretrained(self.folder + "-saved")
-        return loaded.to(EXACT.device).train()
-
-    def plain_logits(self, model):
-        """Each sequence alone, so that there is no padding to get wrong."""
-        return [
-            torch.cat([model(torch.tensor(s[:1]).long().to(EXACT.device)).logits for s in each])
-            for each in self.encoded
-        ]
-
-    def plain_loss(self, model):
-        pairs = list(zip(self.plain_logits(model), self.questions, strict=True))
-        if len(self.method.labels) == 1:
-            return -torch.stack([x[:, 0].log_softmax(0)[q.target] for x, q in pairs]).mean()
-        truths = [int(n == q.target) for x, q in pairs for n in range(len(x))]
-        return cross_entropy(
-            torch.cat([x for x, _ in pairs]), torch.tensor(truths).to(EXACT.device)
-        )
-
-    def gradients(self):
-        self.classifier.model.train().zero_grad()
-        loss = TrainingStep(self.classifier, self.method, self.options, self.processes).gradients(
-            self.step, 5
-        )
-        return loss, {name: w.grad for name, w in self.classifier.model.named_parameters()}
-
-    def fit(self, **others):
-        return TrainingLoop(
-            self.classifier, self.method, self.options, self.questions, self.processes, **others
-        ).run("")
-
-    def scores(self):
-        found = self.method.predict(self.classifier, self.rows).values
-        return torch.tensor([score for each in found for score in each])
-
-
-def close(found, expected, tolerance=2e-5):
-    torch.testing.assert_close(found, expected, atol=tolerance, rtol=1e-3)
 
 
 @pytest.mark.parametrize("method", ["score", "team"])
@@ -223,8 +146,9 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 @needs_cuda
 @pytest.mark.parametrize("precision", ["auto", "float16"])
-def test_a_packed_step_never_waits_for_the_gpu(tmp_path, precision):
-    setting = Setting(tmp_path, "roberta", hardware=choose_hardware("cuda", precision), dropout=0.1)
+@pytest.mark.parametrize("family", ["roberta", "modernbert", "deberta-v3", "llama"])
+def test_a_step_never_waits_for_the_gpu(tmp_path, family, precision):
+    setting = Setting(tmp_path, family, hardware=choose_hardware("cuda", precision), dropout=0.1)
     setting.classifier.model.train()
     stepper = TrainingStep(setting.classifier, setting.method, setting.options, setting.processes)
     stepper.run(setting.step, 1e-4, 1)
@@ -234,3 +158,18 @@ def test_a_packed_step_never_waits_for_the_gpu(tmp_path, precision):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert math.isfinite(loss.item())
+
+
+@needs_cuda
+@pytest.mark.parametrize("compile", [False, True])
+@pytest.mark.parametrize("family", ["roberta", "modernbert", "deberta-v3"])
+def test_no_fast_path_falls_back_on_this_gpu(tmp_path, caplog, family, compile):
+    hardware = choose_hardware("cuda")
+    plain = Setting(tmp_path, family, hardware=replace(hardware, engine="plain")).gradients()
+    fast = Setting(tmp_path, family, hardware=hardware, compile=compile)
+    fast.classifier.max_tokens = 300
+    assert "runs without" not in caplog.text
+    assert fast.classifier.packs == (hardware.has_flash_attention and family != "deberta-v3")
+    # A CUDA graph is replayed from its third call on.
+    for _ in range(4):
+        assert distance(fast.gradients()[1], plain[1]) < 0.15

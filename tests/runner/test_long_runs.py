@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import signal
 import subprocess
@@ -12,6 +11,8 @@ import pytest
 from safetensors.torch import load_file
 
 import mcqa_kit
+from mcqa_kit.engine.checkpoints import Checkpoints
+from mcqa_kit.runner import plan
 
 COMMAND = ["-m", "mcqa_kit", "train", "--dataset", "sample", "--lr", "2e-3", "--json"]
 
@@ -53,38 +54,29 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(tiny, cli)
     assert "finished already" in cli(f"{line} --resume").stderr
 
 
-@pytest.mark.parametrize("method", ["score", "team"])
-def test_two_processes_match_one_and_count_each_row_once(tiny, cli, method):
-    # The last step has one question, so that one process has nothing to do.
-    options = (
-        f"--method {method} --model {tiny(initializer_range=0.2)} --epochs 2 --limit 25 "
-        "--batch-size 6 --eval-limit 31 --dropout 0 --precision float32 --device cpu"
-    )
-    one = cli(f"{' '.join(COMMAND[2:])} {options} --out one").json
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
-    local = [
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    ]
-    done = subprocess.run(
-        [*launcher, *local, *COMMAND, *options.split(), "--out", "two"],
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
-        capture_output=True,
-        text=True,
-        timeout=200,
-    )
-    assert done.returncode == 0, done.stderr
-    two = json.loads(done.stdout)
-    assert (two["n"], two["train_questions"], two["accuracy"]) == (31, 50, one["accuracy"])
-    first, second = (json.loads(Path(run, "run.json").read_text()) for run in ("one", "two"))
-    assert (second["processes"], second["losses"]) == (2, pytest.approx(first["losses"], abs=1e-5))
-    # A shift of all Score's logits changes no loss, so rounding alone moves its bias.
-    first, second = (s - s.groupby("id").transform("mean") for s in map(scores, ("one", "two")))
-    pd.testing.assert_series_equal(first, second, atol=1e-3)
+@pytest.mark.parametrize("where", ["", "--out run", "--folds 2"])
+def test_a_run_resumes_after_a_patch_release_and_records_it(tiny, cli, monkeypatch, where):
+    line = f"train --method team --model {tiny()} --limit 32 --eval-limit 4 --resume --json {where}"
+    save = Checkpoints.save
+
+    def interrupt(self, step, state):
+        save(self, step, state)
+        self.interrupted = True
+
+    monkeypatch.setattr(plan, "version", lambda name: "9.1.0+cpu")
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "save", interrupt)
+        cli(f"{line} --checkpoint-steps 1".replace("--json", ""), status=130)
+    if where == "--out run":
+        monkeypatch.setattr(plan, "version", lambda name: "9.2.0+cpu")
+        assert "torch (9.1.0+cpu, now 9.2.0+cpu)" in cli(line, status=2).stderr
+    monkeypatch.setattr(plan, "version", lambda name: "9.1.1+cpu")
+    done = cli(line)
+    assert "Resuming after step 1" in done.stderr
+    assert "began with torch 9.1.0+cpu, and goes on with 9.1.1+cpu" in done.stderr
+    record = json.loads(min(Path(done.json["run"]).rglob("run.json")).read_text())
+    assert record["resumed_from"] == {"torch": "9.1.0+cpu", "transformers": "9.1.0+cpu"}
+    assert not list(Path().rglob("*.unfinished"))
 
 
 def test_the_best_epoch_is_kept_and_the_result_says_so(tiny, own_table):

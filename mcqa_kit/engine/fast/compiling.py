@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.fx.experimental import _config
 
 from .checks import HALF_TOLERANCE, agrees
 
@@ -67,6 +68,8 @@ class CompiledLayers:
         """Each weight's gradient norm, accumulated without dropout. Dropout only has to run."""
         for training in (True, False):
             self._model.train(training).zero_grad()
-            for _ in range(calls):
-                torch.autograd.backward(outputs().float().sin().mean() / calls)
+            # Otherwise sizes that happen to be equal in the small input are compiled as one.
+            with _config.patch(use_duck_shape=False):  # type: ignore[attr-defined]
+                for _ in range(calls):
+                    torch.autograd.backward(outputs().float().sin().mean() / calls)
         return torch.stack([each.grad.norm() for each in self._weights if each.grad is not None])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 
@@ -24,6 +24,14 @@ def is_out_of_memory(error: BaseException) -> bool:
 
     worded = isinstance(error, RuntimeError) and any(each in str(error) for each in _OUT_OF_MEMORY)
     return worded or isinstance(error, torch.OutOfMemoryError)
+
+
+def keep_quantized_layout(model: Any) -> None:
+    """On some CPUs, bitsandbytes repacks a layer at its first prediction, after which it cannot be
+    trained, and rounds differently."""
+    for layer in model.modules():
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            layer.support_avx512bf16_for_cpu = False
 
 
 @contextmanager
@@ -48,6 +56,7 @@ def before_loading(prepare: Callable[[Any], None]) -> Iterator[None]:
 def weights_only() -> Iterator[dict[str, Any]]:
     """Yields the keywords for `from_pretrained`. In the block, transformers fetches no kernel, and
     does not ask the Hub to convert a checkpoint that has no safetensors file."""
+    from importlib.util import find_spec
     from unittest import mock
 
     import torch
@@ -59,6 +68,10 @@ def weights_only() -> Iterator[dict[str, Any]]:
     with (
         mock.patch.dict(os.environ, switches),
         mock.patch.object(hub_kernels, "get_kernel", side_effect=refusal, create=True),
+        # bitsandbytes fetches one as it is imported, and peft imports it wherever it is installed.
+        mock.patch("kernels.get_kernel", side_effect=refusal)
+        if find_spec("kernels")
+        else nullcontext(),
     ):
         yield {
             # Updates of the size that fine-tuning makes vanish in half-precision weights.

@@ -67,7 +67,7 @@ class _BiLSTM(nn.Module):
     def forward(self, states: torch.Tensor, text: Text) -> torch.Tensor:
         # Autocast runs cuDNN's LSTM in float16 even when it is set to bfloat16, where no loss
         # scaler keeps small gradients from vanishing.
-        with torch.autocast("cuda", enabled=False) if states.is_cuda else nullcontext():
+        with nullcontext() if states.is_cpu else torch.autocast(states.device.type, enabled=False):
             states = states if states.is_cpu else states.float()
             backwards = text.reversed(self.backwards(text.reversed(states))[0])
             return torch.cat([self.onwards(states)[0], backwards], -1)
