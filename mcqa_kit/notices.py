@@ -7,12 +7,16 @@ _MESSAGES = {
     "all_one_group": "All rows are one group, so there is no confidence interval.",
     "collapsed": "The model has collapsed: it gives all choices the same score. Try a lower --lr "
     "or another --seed.",
+    "dropped_shots": "{count:,} of the {total:,} prompts lost few-shot examples to fit the model.",
     "evaluated_with": "It was evaluated with {options}.",
+    "invalid_answers": "{count:,} of the {total:,} generated answers cannot be parsed, and are "
+    "wrong.",
     "invalid_predictions": "{count:,} predictions name none of their choices, and score 0.",
     "missing_predictions": "{count:,} questions have no prediction, and score 0.",
     "mostly_abstained": "It gave no answer to {count:,} of {total:,} questions.",
     "near_chance": "The accuracy is not significantly above chance ({chance:.1f}).",
     "no_yes_no_head": "It was not trained on yes/no answers, which this dataset has.",
+    "own_default": "{method} was trained with its own default, {options}.",
     "seed_left_out": "{method}'s run with seed {seed} is left out, as {other} has none with it.",
     "seen_in_training": "{count:,} of the {total:,} rows were also trained on.",
     "selected_here": "The best epoch was selected on this split, so its score is optimistic.",

@@ -268,7 +268,7 @@ def _main_delta(table: TableInfo, pairs: list[Pair]) -> Delta | None:
 
     if not (found := [pair for pair in pairs if fits(*pair.baseline[0])]):
         return None
-    baseline, other, left_out = max(found, key=lambda pair: pair.weight)
+    baseline, other, left_out = max(found, key=lambda pair: pair.priority)
     return Delta(([e for _, e in baseline], [e for _, e in other]), len(found) - 1, left_out)
 
 

@@ -212,7 +212,8 @@ class TrainingLoop:
     def _diverged(self, step: int) -> ModelError:
         half = self.network.hardware.precision != "float32"
         cure = (
-            "The model's own weights may be damaged: get it again"
+            "Nothing had been learnt yet. The method's loss may not allow for logits that are "
+            "padded with minus infinity, or the model's weights are damaged: get it again"
             if step == 1
             else f"The learning rate of {self.options.lr:g} is the usual cause: lower --lr"
         )

@@ -68,8 +68,6 @@ class ChoiceEvaluation(Evaluation):
     chance: float
     near_chance: bool
     collapsed: bool = False
-    #: The predictions that name none of their row's choices, which count as wrong.
-    invalid: int = 0
     parts: list["ChoiceEvaluation"] = field(default_factory=list, repr=False)
 
 

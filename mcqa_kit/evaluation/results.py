@@ -17,6 +17,8 @@ class Evaluation(Result):
     #: The questions without a prediction, and the predictions without a question.
     missing: int = 0
     unknown: int = 0
+    #: The answers that cannot be parsed, which count as wrong.
+    invalid: int = 0
     #: These are None for a file of predictions.
     run: Path | None = None
     method: str | None = None

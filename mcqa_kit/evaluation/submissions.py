@@ -49,6 +49,11 @@ def _competition(predicted: Predicted) -> bytes:
 
 def _leaderboard(predicted: Predicted) -> bytes:
     converter = converters.by_name[predicted.table.dataset]
+    if unparsed := sum(row["prediction"] is None for row in predicted.rows):
+        raise UsageError(
+            f"{unparsed:,} answers cannot be parsed, and a leaderboard needs a label for each row. "
+            "Use --format jsonl, or --method letters."
+        )
     labels = [converter.labels[row["prediction"]] for row in predicted.rows]
     if not converter.submits_ids:
         lines = [*filter(None, [converter.submission_header]), *labels]

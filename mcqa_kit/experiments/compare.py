@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ..data.custom.in_memory import (
+    Dataset,
     Predicted,
     as_dataset_path,
     is_in_memory,
     is_path,
     predictions_file,
 )
-from ..data.resolve import Dataset, tables_of
+from ..data.resolve import tables_of
 from ..engine.options import TrainOptions
 from ..errors import UsageError
 from ..files.paths import PathLike, runs_folder
@@ -59,8 +60,8 @@ def compare(
         )
     evaluations = _evaluations(runs, table if dataset or split else None)
     used = {each.data.key: each for each in evaluations.values()}
-    prints = {key[0] for key in used} | ({table.info.fingerprint} if table else set())
-    if len(used) > 1 or len(prints) > 1:
+    fingerprints = {key[0] for key in used} | ({table.info.fingerprint} if table else set())
+    if len(used) > 1 or len(fingerprints) > 1:
         found = [each.data.signature for each in used.values()]
         found += [table.info.signature] if table else []
         raise UsageError(

@@ -370,7 +370,7 @@ def _tested(
     pair: Pair, label: str, other: System, baseline: System, opened: Callable[[str], Tables]
 ) -> StudyResult:
     comparison = compared(other, baseline, (pair.setups[1].title, pair.setups[0].title))
-    comparison = replace(comparison, notices=[*pair.left_out, *comparison.notices])
+    comparison = replace(comparison, notices=[*pair.notices, *comparison.notices])
     result = StudyResult(label, comparison, pair)
     try:
         tables = opened(pair.main.setup.datasets[0])
@@ -394,7 +394,7 @@ def _correlations(results: list[StudyResult]) -> list[Correlation]:
     found = []
     for group in groups.values():
         # Of two lines on one dataset, the weightier stands for it.
-        ordered = sorted(group, key=lambda result: result.pair.weight)
+        ordered = sorted(group, key=lambda result: result.pair.priority)
         first, *_ = members = list({result.dataset: result for result in ordered}.values())
         for metric in first.means:
             values = [each.means[metric] for each in members]

@@ -10,7 +10,7 @@ from ..files.paths import PathLike, as_path, runs_folder, work_folder
 from ..jobs import as_job
 from ..plugins.metric import EMBEDDING_MODEL, METRICS, Metric, MetricOptions
 from ..plugins.registry import DEFAULT_METHODS, method_list
-from ..reporting.files import check_free, sole_writer
+from ..reporting.files import check_free, report_lock
 from ..reporting.report import write_report
 from ..runner.folder import readable_runs
 from .findings import Findings, collect_findings
@@ -50,7 +50,7 @@ def report(
         embedding_model, device, precision, trust_remote_code, engine, embedding_prefix
     )
     named = method_list(methods) if methods else None
-    with sole_writer(path):
+    with report_lock(path):
         findings = _of_work_folder(named, find_metrics(metrics), options, workdir)
         return write_report(findings, path)
 

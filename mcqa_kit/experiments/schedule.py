@@ -42,7 +42,7 @@ class Job:
             f", {name} {value}" for name, value in details.items() if value is not None
         )
 
-    def look_again(self) -> None:
+    def refresh(self) -> None:
         """Another process may have finished the run in the meantime."""
         if self.run is None and is_run(self.folder):
             with suppress(DataError):
@@ -80,7 +80,7 @@ def run_jobs(jobs: Sequence[Job], advance: Advance) -> None:
     for job in [job for job in jobs if job.busy]:
         # Under a launcher the processes must agree on what is finished, which `run_plan` sees to.
         if not is_distributed():
-            job.look_again()
+            job.refresh()
         if job.busy:
             _attempt(job, lambda amount: None)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Unpack
 
-from ..data.resolve import distinct_tables, one_or_more
+from ..data.resolve import Datasets, distinct_tables, on_disk, one_or_more
 from ..data.table_sets import Tables
 from ..diagnostics.similarity import find_metrics
 from ..engine.hardware import is_main_process
@@ -70,7 +70,7 @@ class _MethodJobs:
 @lists_keywords
 @as_job()
 def study(
-    dataset: PathLike | Sequence[PathLike] | None = None,
+    dataset: Datasets | None = None,
     *,
     methods: str | Sequence[MethodLike] | None = None,
     language_model: PathLike | Sequence[PathLike] | None = None,
@@ -94,7 +94,12 @@ def study(
     """
     out, workdir = options.pop("out", None), options.pop("workdir", None)
     overwrite = options.pop("overwrite", False)
-    own = {"seeds": seeds, "metrics": metrics, "methods": methods, "dataset": dataset or None}
+    own = {
+        "seeds": seeds,
+        "metrics": metrics,
+        "methods": methods,
+        "dataset": on_disk(dataset, workdir),
+    }
     own |= {"embedding_model": embedding_model, "embedding_prefix": embedding_prefix}
     own["language_model"] = language_model
     stated = with_file({**options, **own}, _PLURALS)
@@ -135,7 +140,7 @@ def study(
             checked_splits(tables, first)
         return Findings(plan=plan)
 
-    from ..reporting.files import check_free, report_path, sole_writer
+    from ..reporting.files import check_free, report_lock, report_path
     from ..reporting.report import write_report
 
     if out:
@@ -157,9 +162,9 @@ def study(
     measuring = MetricOptions(
         embedder, first.device, first.precision, first.trust_remote_code, first.engine, prefix
     )
-    with sole_writer(path):
+    with report_lock(path):
         for arm in arms:
-            _look_again(arm, workdir)
+            _refresh(arm, workdir)
         finished = [job.run for arm in arms for job in arm.runs if job.run]
         failures, pending = failed_and_pending(
             [job for arm in arms for job in (*arm.trials, *arm.runs)]
@@ -214,13 +219,13 @@ def _arm(
     return _MethodJobs(method, tables, options, trials, runs)
 
 
-def _look_again(arm: _MethodJobs, workdir: PathLike | None) -> None:
+def _refresh(arm: _MethodJobs, workdir: PathLike | None) -> None:
     for job in arm.trials:
-        job.look_again()
+        job.refresh()
     if not arm.runs:
         _take_best_rate(arm, workdir)
     for job in arm.runs:
-        job.look_again()
+        job.refresh()
 
 
 def _take_best_rate(arm: _MethodJobs, workdir: PathLike | None) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from ..data.resolve import distinct_tables
+from ..data.resolve import Datasets, distinct_tables, on_disk
 from ..data.table_sets import Tables
 from ..engine.hardware import is_distributed, is_main_process
 from ..engine.options import TrainOptions
@@ -17,7 +17,7 @@ from ..jobs import as_job
 from ..plugins.method import SpanMethod, TrainableMethod
 from ..plugins.registry import DEFAULT_READER
 from ..progress import tracking
-from ..reporting.files import check_free, report_path, sole_writer
+from ..reporting.files import check_free, report_lock, report_path
 from ..reporting.report import write_report
 from ..runner.evaluate_run import evaluation_on, hardware_keywords
 from ..runner.history import has_dialogs
@@ -68,7 +68,7 @@ class TransferKeywords(SharedKeywords, total=False):
 @lists_keywords
 @as_job()
 def transfer(
-    dataset: PathLike | Sequence[PathLike] | None = None,
+    dataset: Datasets | None = None,
     *,
     method: MethodLike | None = None,
     history: int | str | Sequence[int] | None = None,
@@ -88,7 +88,12 @@ def transfer(
     """
     out, workdir = options.pop("out", None), options.pop("workdir", None)
     overwrite = options.pop("overwrite", False)
-    given = {"dataset": dataset or None, "method": method, "history": history, "seeds": seeds}
+    given = {
+        "dataset": on_disk(dataset, workdir),
+        "method": method,
+        "history": history,
+        "seeds": seeds,
+    }
     stated = with_file({**options, **given}, {"datasets": "dataset"})
     named, count = stated.pop("method", DEFAULT_READER), stated.pop("seeds", 1)
     listed, histories = stated.pop("dataset", None), stated.pop("history", DEFAULT_HISTORY)
@@ -119,10 +124,10 @@ def transfer(
         _scored(each, base)
     if not is_main_process():
         return Transfer(plan=plan)
-    with sole_writer(path):
+    with report_lock(path):
         # A run that is found only now would have to be scored by processes that have left.
         for each in [] if is_distributed() else by_seed:
-            _look_again(each, workdir)
+            _refresh(each, workdir)
         tables = transfer_tables([pair for each in by_seed for pair in _scored(each, base)])
         failures, pending = failed_and_pending([*_first_jobs(homes), *_tuned_jobs(homes)])
         findings = Findings(transfers=tables, failures=failures, pending=pending)
@@ -201,12 +206,12 @@ def _tuned_jobs(homes: list[_DatasetRuns]) -> list[Job]:
     return [job for home in homes for job in home.tuned.values()]
 
 
-def _look_again(homes: list[_DatasetRuns], workdir: PathLike | None) -> None:
+def _refresh(homes: list[_DatasetRuns], workdir: PathLike | None) -> None:
     for job in _first_jobs(homes):
-        job.look_again()
+        job.refresh()
     _plan_fine_tuning(homes, workdir)
     for job in _tuned_jobs(homes):
-        job.look_again()
+        job.refresh()
 
 
 def _scored(homes: list[_DatasetRuns], options: TrainOptions) -> list[tuple[Run, SpanRecord]]:

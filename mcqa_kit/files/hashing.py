@@ -7,7 +7,7 @@ can change it.
 import functools
 import hashlib
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar
@@ -60,13 +60,39 @@ def source_code(plugin: Any) -> list[bytes]:
     module = inspect.getmodule(plugin)
     file = Path(getattr(module, "__file__", None) or "")
     if not file.is_file():
-        # It was defined in a notebook.
-        members = vars(plugin).values() if isinstance(plugin, type) else [plugin]
-        return [_bytecode(each.__code__) for each in members if inspect.isfunction(each)]
+        return [_definition(plugin, plugin.__module__, set()).encode()]
     shared = sorted(file.parent.glob("_*.py")) if getattr(module, "__package__", "") else []
     return [path.read_bytes() for path in (file, *shared)]
 
 
-def _bytecode(code: CodeType) -> bytes:
-    constants = (_bytecode(c) if isinstance(c, CodeType) else c for c in code.co_consts)
-    return code.co_code + repr((code.co_names, *constants)).encode()
+def _definition(value: Any, notebook: str, seen: set[int]) -> str:
+    """What was defined in a notebook has no file. It is its code and the values that this uses."""
+
+    def of_all(values: Iterable[Any]) -> list[str]:
+        return [_definition(each, notebook, seen) for each in values]
+
+    value = getattr(value, "fget", None) or getattr(value, "__func__", value)
+    if isinstance(value, str | bytes | int | float | None):
+        return repr(value)
+    if isinstance(value, CodeType):
+        return repr((value.co_code, value.co_names, of_all(value.co_consts)))
+    if isinstance(value, set | frozenset):
+        return repr(sorted(of_all(value)))
+    if isinstance(value, list | tuple | dict):
+        return repr(of_all(value.items() if isinstance(value, dict) else value))
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return repr(value.tolist())
+    if getattr(value, "__module__", None) != notebook or id(value) in seen:
+        return str(getattr(value, "__name__", type(value).__name__))
+    seen.add(id(value))
+    if inspect.isfunction(value):
+        used = [value.__globals__.get(name) for name in _names(value.__code__)]
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        return repr(of_all([value.__code__, value.__defaults__, used, cells]))
+    members = {name: each for name, each in vars(value).items() if not name.startswith("__")}
+    return repr(of_all([members, type(value)]))
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [*code.co_names, *(name for each in inner for name in _names(each))]

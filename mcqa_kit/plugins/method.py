@@ -251,8 +251,8 @@ class SpanMethod(Method):
         None, "coqa, quac or squad2, for a table that does not tell whose scorer it needs."
     )
 
+    @abstractmethod
     def predict_spans(
         self, network: Any, turns: Sequence[ReaderInput], always_answer: bool, advance: Advance
     ) -> Output[SpanPrediction]:
         """Each turn's answer. `advance` takes the number of turns that have been answered."""
-        return self.predict(network, turns, always_answer, advance)  # type: ignore

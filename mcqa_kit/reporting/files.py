@@ -66,7 +66,7 @@ def check_free(page: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def sole_writer(page: Path) -> Iterator[None]:
+def report_lock(page: Path) -> Iterator[None]:
     """A job looks at the runs in this block, so the last one to write has seen the most."""
     lock = filelock.FileLock(page.with_name(f".{page.name}.lock"))
     with writing(page):

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data.custom.in_memory import Predicted, predictions_file
-from ..data.resolve import Dataset, tables_of
+from ..data.custom.in_memory import Dataset, Predicted, predictions_file
+from ..data.resolve import tables_of
 from ..errors import UsageError
 from ..evaluation.choice_files import read_choices
 from ..evaluation.spans import evaluate_predictions, rules_of, said, score_rows

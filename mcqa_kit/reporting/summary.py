@@ -41,7 +41,7 @@ def _caveats(findings: Findings) -> Iterator[str]:
             "with the same rows, settings and seeds."
         )
     for result in findings.results:
-        yield from (f"On {result.label}, {notice}" for notice in result.pair.left_out)
+        yield from (f"On {result.label}, {notice}" for notice in result.pair.notices)
 
 
 def _verdicts(results: list[StudyResult]) -> Iterator[str]:

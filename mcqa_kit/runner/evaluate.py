@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-from ..data.custom.in_memory import Predicted, as_dataset_path, predictions_file
-from ..data.resolve import Dataset, tables_of
+from ..data.custom.in_memory import Dataset, Predicted, as_dataset_path, predictions_file
+from ..data.resolve import tables_of
 from ..engine.options import flag
 from ..errors import UsageError
 from ..evaluation.choices import ChoiceEvaluation, evaluate_choices

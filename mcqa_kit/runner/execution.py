@@ -100,6 +100,12 @@ def run_plan(
             raise UsageError(f"Only some processes see {folder}. Put it on a shared disk.")
         if finished:
             run = read_run(folder)
+            made_by = run.setup.settings["mcqa-kit"]
+            if made_by != setup.settings["mcqa-kit"] and not overwrite:
+                raise UsageError(
+                    f"{folder} was finished by mcqa-kit {made_by}, so there is nothing to resume. "
+                    "Evaluate it as it is, or give --overwrite to run it again."
+                )
             if not overwrite or run.setup.identity == setup.identity:
                 check_same(folder, run.setup.identity, setup)
                 log.info(f"{folder} is finished already.")

@@ -137,9 +137,9 @@ def unfinished(run: Path, setup: Setup, *, resume: bool, overwrite: bool) -> Ite
 
 RECORD = "run.json"
 MODEL = "model"
-_SCORES = "scores"
+SCORES = "scores"
 _SEEN = "trained_on.parquet"
-_PARTS = (RECORD, MODEL, _SCORES, _SEEN)
+_PARTS = (RECORD, MODEL, SCORES, _SEEN)
 
 _DAMAGE = (OSError, KeyError, TypeError, AttributeError, pa.ArrowException, msgspec.DecodeError)
 _RECORDS: dict[str, type[EvaluationRecord]] = {"choice": ChoiceRecord, "span": SpanRecord}
@@ -244,7 +244,7 @@ def read_trained_on(folder: Path) -> dict[str, list[str]]:
 def _scores_path(folder: Path, evaluation: EvaluationRecord) -> Path:
     table = evaluation.data.table
     key = digest(evaluation.data.key, evaluation.computed_in, *evaluation.protocol.values())[:8]
-    return folder / _SCORES / f"{table.dataset}-{table.split}-{key}.parquet"
+    return folder / SCORES / f"{table.dataset}-{table.split}-{key}.parquet"
 
 
 def read_scores(evaluation: EvaluationRecord) -> list[Row]:
@@ -265,7 +265,7 @@ def write_scores(folder: Path, evaluation: EvaluationRecord, rows: list[Row]) ->
 
 
 def read_evaluations(folder: Path, setup: Setup) -> Iterator[EvaluationRecord]:
-    for path in sorted((folder / _SCORES).glob("*.parquet")):
+    for path in sorted((folder / SCORES).glob("*.parquet")):
         try:
             stated = (pq.read_metadata(path).metadata or {})[METADATA_KEY.encode()]
             evaluation = _evaluation(msgspec.json.decode(stated), folder, setup)

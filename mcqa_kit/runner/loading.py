@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -85,7 +86,12 @@ def load_run(
     def read_setup() -> Setup:
         return published_setup(folder) if published else read_run(folder).setup
 
-    setup, hardware = read_setup(), choose_hardware(device, precision, engine)
+    setup = read_setup()
+    # A model that was not trained here is asked as it was when the run was made.
+    if precision == "auto" and setup.model_path:
+        with suppress(UsageError):
+            precision = choose_hardware(device, setup.settings["precision"], engine).precision
+    hardware = choose_hardware(device, precision, engine)
     place = folder / MODEL if setup.train else folder
     if setup.train and not place.is_dir():
         raise DataError(
@@ -108,6 +114,7 @@ def load_run(
         )
     if setup.train and not model.network.is_complete:
         raise DataError(f"{place} is not this run's model. Restore it, or train it again.")
+    model.workdir = workdir
     return model
 
 
@@ -126,5 +133,5 @@ def new_model(
         edited = {"code": f"{setup.method_settings.get('code')},now={code}"}
         setup = msgspec.structs.replace(setup, method_settings=setup.method_settings | edited)
     network = method.load(name, hardware, options)
-    model = ChoiceModel if method.kind == "choice" else ReaderModel
+    model = ChoiceModel if setup.kind == "choice" else ReaderModel
     return model(method, network, setup, options, hardware)

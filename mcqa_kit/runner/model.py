@@ -22,13 +22,16 @@ from ..plugins.method import ChoiceMethod, Method, Output, Task
 from ..tables.reading import Table
 from ..tables.schema import Row
 from ..version import __version__
-from .folder import _SCORES as SCORES
-from .folder import text_hash, unfinished_folder
+from .folder import SCORES, text_hash, unfinished_folder
 from .journal import Journal
 from .plan import Plan
 from .record import ChoiceRecord, EvaluationRecord, Setup
 from .selection import Rows
 from .tasks import task_of
+
+
+def counted(rows: Sequence[Row], detail: str) -> int:
+    return sum(bool(row.get(detail)) for row in rows)
 
 
 class Model(ABC):
@@ -117,8 +120,8 @@ class Model(ABC):
             "precision": self.precision,
             "task": self.task_settings(data.table),
             "metrics": self.method.summarize(rows),
-            "invalid": sum(row.get("invalid", 0) for row in rows),
-            "dropped_shots": sum(row.get("dropped_shots", 0) > 0 for row in rows),
+            "invalid": counted(rows, "invalid"),
+            "dropped_shots": counted(rows, "dropped_shots"),
             "engine": self.hardware.engine,
             "release": self.release,
         }

@@ -96,7 +96,7 @@ def lists_keywords(function: Function) -> Function:
 
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
-_RIVALS = (("holdout", "eval_split"), ("folds", "holdout"), ("folds", "eval_split"))
+_EXCLUSIVE = (("holdout", "eval_split"), ("folds", "holdout"), ("folds", "eval_split"))
 _SHARED = TrainOptions.__dataclass_fields__
 _FOR_TRAINING = ("preset", "init", "limit", "folds", "compile", "gradient_checkpointing")
 
@@ -131,7 +131,11 @@ def configure(
         for name in (name for name in (*method.unsupported, *unused) if name in given):
             if getattr(options, name) != getattr(TrainOptions, name):
                 raise _does_not_apply(name, method)
-        values = method.presets.get(options.preset or "", {})
+        # An instance's values are the user's, so they are checked and no preset replaces them.
+        held = {n: getattr(method, n) for n in method.options()}
+        stated = {n: v for n, v in held.items() if v != method.options()[n].default}
+        values = dict(method.presets.get(options.preset or "", {}))
+        values |= {n: _typed(type(method), n, value) for n, value in stated.items()}
         typed = {n: _typed(type(method), n, own[n]) for n in own.keys() & method.options().keys()}
         configured.append((replace(method, **{**values, **typed}), options))
     return configured
@@ -156,7 +160,7 @@ def _check_foreign(name: str, value: Any, method: Method) -> None:
         close = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
         raise UsageError(f"There is no option {name!r}. Did you mean {close!r}?")
     if _typed(owners[0], name, value) != owners[0].options()[name].default:
-        if all(each.kind != method.kind for each in owners):
+        if method.kind == "any" or all(each.kind != method.kind for each in owners):
             raise _does_not_apply(name, method)
         log.warning(f"{flag(name)} is an option of {owners[0].name}, and has no effect here.")
 
@@ -170,11 +174,13 @@ def checked_options(
 ) -> TrainOptions:
     """`given` has only fields of TrainOptions, and `defaults` are a method's own."""
     typed = {k: _typed(TrainOptions, k, value) for k, value in given.items() if value is not None}
-    implied: dict[str, Any] = {**(defaults or {}), **({"lr": LORA_LR} if "lora" in typed else {})}
+    own = dict(defaults or {})
+    own = ({"lr": LORA_LR} if own.get("lora") else {}) | own
+    implied: dict[str, Any] = {"lr": LORA_LR} if "lora" in typed else {}
     implied |= {"keep": "best"} if "patience" in typed else {}
     implied |= {"save": "adapter"} if "quantize" in typed else {}
-    options = TrainOptions(**PRESETS.get(typed.get("preset", ""), {}) | implied | typed)
-    for pair in _RIVALS:
+    options = TrainOptions(**own | PRESETS.get(typed.get("preset", ""), {}) | implied | typed)
+    for pair in _EXCLUSIVE:
         if all(name in typed for name in pair):
             raise UsageError(
                 f"{' and '.join(map(flag, pair))} both say what to evaluate on. Give one."

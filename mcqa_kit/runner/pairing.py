@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..engine.options import TrainOptions
+from ..engine.options import TrainOptions, as_flags
 from ..files.hashing import digest
 from ..notices import Notice
 from .record import EvaluationRecord, Run, Setup, differences
@@ -21,6 +21,21 @@ class Pair(NamedTuple):
     left_out: list[Notice]
 
     @property
+    def notices(self) -> list[Notice]:
+        """Also says where a method's own default makes the two differ in a setting."""
+        a, b = self.setups
+        differing = differences(a.shared_settings, b.shared_settings) if a.train and b.train else {}
+        own = [
+            (each.title, {n: v for n, v in each.defaults.items() if n in differing})
+            for each in (a, b)
+        ]
+        return self.left_out + [
+            Notice("own_default", {"method": title, "options": as_flags(values)})
+            for title, values in own
+            if values
+        ]
+
+    @property
     def setups(self) -> tuple[Setup, Setup]:
         return self.baseline[0][0].setup, self.other[0][0].setup
 
@@ -31,7 +46,7 @@ class Pair(NamedTuple):
         return max(self.baseline[0][0], self.other[0][0], key=lambda run: bool(run.setup.train))
 
     @property
-    def weight(self) -> tuple[int, int, bool, int, int, str]:
+    def priority(self) -> tuple[int, int, bool, int, int, str]:
         """By this, one of several settings stands for a dataset, so that no quick trial does."""
         run, record = self.main, self.other[0][1]
         newest = max(each.finished for each, _ in (*self.baseline, *self.other))

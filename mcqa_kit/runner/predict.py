@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from ..data.custom.in_memory import as_dataset_path
-from ..data.resolve import Dataset, one_or_more, tables_of
+from ..data.custom.in_memory import Dataset, as_dataset_path
+from ..data.resolve import one_or_more, tables_of
 from ..engine.hardware import is_main_process
 from ..errors import UsageError
 from ..evaluation.choices import compute_metrics
@@ -30,6 +30,7 @@ from .evaluate_run import not_a_run
 from .folder import FOLD, find_runs, is_run, read_run, read_trained_on, text_hash
 from .history import ReaderProtocol
 from .loading import is_published, load_run
+from .model import counted
 from .reader_model import answer_row, prediction_of
 from .record import Setup, differences
 from .selection import Rows
@@ -61,23 +62,34 @@ def _predict_choices(
     labelled = [text_hash(row) for row in table.labelled]
     for folder in folders:
         model = load(folder)
-        setup, output = model.setup, model.scores(rows)
+        setup, output = model.setup, model.scores(rows, table, folder)
         seen = sum(map(set(read_trained_on(folder)["text"]).__contains__, labelled))
         marked = any(each.collapsed for each in read_run(folder).validation)
         found = [
             *count_notice("truncated", output.truncated, total=len(rows)),
             *count_notice("seen_in_training", seen, total=len(rows)),
+            *count_notice("invalid_answers", counted(output.details, "invalid"), total=len(rows)),
+            *count_notice(
+                "dropped_shots", counted(output.details, "dropped_shots"), total=len(rows)
+            ),
             *notice_if(info.fingerprint in setup.picked_on, "selected_here"),
             *notice_if(marked and scores_alike(output.values), "collapsed"),
         ]
         notices += [notice.about(folder.name) for notice in found]
-        parts.append(Signature(setup.signature_fields | {"scored-in": model.computed_in}))
+        scored = model.task_settings(table) | {"scored-in": model.computed_in}
+        parts.append(Signature(setup.signature_fields | scored))
         seeds.append(setup.options["data_seed"])
+        made = model.predictions(rows, output)
+        if len(folders) > 1 and made[0]["probabilities"] is None:
+            raise UsageError(f"{folder} gives no probabilities to average. Predict with it alone.")
         each_run.append(output.values)
         del model
-    made = [to_prediction(r, _joined(s), seeds[0]) for r, *s in zip(rows, *each_run, strict=True)]
+    if len(folders) > 1:
+        by_row = zip(rows, *each_run, strict=True)
+        made = [to_prediction(row, _joined(scores), seeds[0]) for row, *scores in by_row]
     for row, result in zip(rows, made, strict=True):
-        result["answer"] = row["choices"][result["prediction"]]
+        chosen = result["prediction"]
+        result["answer"] = None if chosen is None else row["choices"][chosen]
     identity = Signature({"data": info.signature}, parts)
     ending, write = FORMATS[format]
     content = write(Predicted(info, made, top_k, str(identity)))
@@ -86,9 +98,7 @@ def _predict_choices(
 
 
 def _joined(scores: Sequence[Sequence[float]]) -> Sequence[float]:
-    """One run's own scores, or the logarithms of several runs' mean probabilities."""
-    if len(scores) == 1:
-        return scores[0]
+    """The logarithms of several runs' mean probabilities."""
     by_choice = zip(*map(probabilities, scores), strict=True)
     return [math.log(max(fmean(each), math.ulp(0))) for each in by_choice]
 
@@ -111,18 +121,23 @@ def _predict_spans(
 
     (folder,), start = folders, time.perf_counter()
     model = load(folder)
-    answered = model.answers(table, table.rows, protocol)
+    answered = model.answers(table, table.rows, protocol, folder if is_run(folder) else None)
     found, scores = answered.found, {}
     notices = count_notice("truncated", answered.truncated, total=len(table.rows))
     data = {"data": f"{table.info.signature},{model.computed_in}"}
-    identity = Signature(data | answered.protocol | model.setup.signature_fields)
+    identity = Signature(
+        data | answered.protocol | model.task_settings(table) | model.setup.signature_fields
+    )
     if table.labelled:
         seen = set(read_trained_on(folder)["text"]) if is_run(folder) else set()
         record, _ = model.score(answered, Rows(table, table.labelled), seen, folder, start)
         scores = {name: value for name, value in record.totals.items() if type(value) is float}
         notices = record.notices
     if format == "parquet":
-        rows = [answer_row(row, found[row["id"]]) for row in table.rows]
+        rows = [
+            answer_row(row, found[row["id"]]) | answered.details.get(row["id"], {})
+            for row in table.rows
+        ]
         content = parquet_bytes(rows, table.info, str(identity))
         return _File(content, ".parquet", scores, notices, identity)
     layout = layout or layout_named(layout_of(table.rows) or answered.rules.name)
@@ -203,6 +218,7 @@ def predict(
         precision=precision,
         engine=engine,
         trust_remote_code=trust_remote_code,
+        workdir=workdir,
     )
     if table.info.kind == "span":
         made = _predict_spans(folders, load, table, place, format, protocol)

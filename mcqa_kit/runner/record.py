@@ -203,6 +203,8 @@ class EvaluationRecord(msgspec.Struct, frozen=True, kw_only=True):
             *notice_if(self.picked_here, "selected_here"),
             *count_notice("seen_in_training", self.seen_rows, total=self.data.rows),
             *count_notice("truncated", self.cut_rows, total=self.data.rows),
+            *count_notice("dropped_shots", self.dropped_shots, total=self.data.rows),
+            *count_notice("invalid_answers", self.invalid, total=self.data.rows),
         ]
 
 

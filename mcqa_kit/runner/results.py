@@ -42,6 +42,7 @@ def result_of(run: Path, evaluated: Sequence[Evaluated]) -> ChoiceEvaluation | S
         "held_out": records[0].data.is_held_out,
         "eval_seconds": sum(record.seconds for record in records),
         "notices": notices,
+        "invalid": sum(record.invalid for record in records),
         "metrics": records[0].metrics if len(records) == 1 else {},
         "identity": Signature(parts=[record.identity for record in records]),
     }

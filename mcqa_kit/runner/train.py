@@ -11,14 +11,14 @@ from typing import Literal, Unpack, overload
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..data.resolve import distinct_tables
+from ..data.resolve import Datasets, distinct_tables, on_disk
 from ..engine.distributed import failing_together
 from ..engine.hardware import is_main_process
 from ..errors import UsageError
 from ..evaluation.choices import ChoiceTraining
 from ..evaluation.spans import SpanTraining
 from ..files.atomic import new_file
-from ..files.paths import PathLike, as_path, runs_folder
+from ..files.paths import as_path, runs_folder
 from ..jobs import as_job
 from ..plugins.method import ChoiceMethod, SpanMethod, TrainableMethod
 from .execution import run_plan
@@ -44,30 +44,29 @@ from .selection import only_dataset
 log = logging.getLogger(__name__)
 
 
-Datasets = PathLike | Sequence[PathLike] | None
-
-
 @overload
 def train(
     method: Literal["score", "team"] | ChoiceMethod | type[ChoiceMethod],
-    dataset: Datasets = None,
+    dataset: Datasets | None = None,
     **options: Unpack[TrainKeywords],
 ) -> ChoiceTraining: ...
 @overload
 def train(
     method: Literal["reader", "bidaf"] | SpanMethod | type[SpanMethod],
-    dataset: Datasets = None,
+    dataset: Datasets | None = None,
     **options: Unpack[TrainKeywords],
 ) -> SpanTraining: ...
 @overload
 def train(
-    method: str | None = None, dataset: Datasets = None, **options: Unpack[TrainKeywords]
+    method: str | None = None, dataset: Datasets | None = None, **options: Unpack[TrainKeywords]
 ) -> ChoiceTraining | SpanTraining: ...
 @lists_keywords
 @as_job()
 @failing_together()
 def train(
-    method: MethodLike | None = None, dataset: Datasets = None, **options: Unpack[TrainKeywords]
+    method: MethodLike | None = None,
+    dataset: Datasets | None = None,
+    **options: Unpack[TrainKeywords],
 ) -> ChoiceTraining | SpanTraining:
     """Train a method on one dataset or a mix, evaluate it, and keep it as a run.
 
@@ -81,7 +80,7 @@ def train(
     """
     out, workdir = options.pop("out", None), options.pop("workdir", None)
     resume, overwrite = options.pop("resume", False), options.pop("overwrite", False)
-    given = with_file({**options, "method": method, "dataset": dataset or None})
+    given = with_file({**options, "method": method, "dataset": on_disk(dataset, workdir)})
     named, wanted = given.pop("dataset", None), given.pop("method", None)
     if "init" in given and "model" in given:
         raise UsageError("--init and --model both say what to start from. Give one.")

@@ -132,7 +132,7 @@ def test_a_span_method_that_only_predicts():
     class Abstains(SpanMethod):
         name = "abstains"
 
-        def predict(self, network, turns, always_answer, advance):
+        def predict_spans(self, network, turns, always_answer, advance):
             return Output([SpanPrediction(None) for _ in turns])
 
     rows = mcqa_kit.load("sample_dialogs")

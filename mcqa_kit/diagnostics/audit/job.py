@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...data.resolve import Dataset, tables_of
+from ...data.custom.in_memory import Dataset
+from ...data.resolve import tables_of
 from ...engine.loading import model_revision
 from ...engine.options import TrainOptions
 from ...errors import McqaError, ModelError

@@ -67,7 +67,7 @@ class ExtractiveMethod(SpanMethod, TrainableMethod):
 
         return span_losses(logits, examples, hardware)
 
-    def predict(
+    def predict_spans(
         self, network: "Reader", turns: Sequence[ReaderInput], always_answer: bool, advance: Advance
     ) -> Output[SpanPrediction]:
         from .decoding import predict_spans
