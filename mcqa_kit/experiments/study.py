@@ -94,7 +94,7 @@ def study(
     """
     out, workdir = options.pop("out", None), options.pop("workdir", None)
     overwrite = options.pop("overwrite", False)
-    own = {
+    own: dict[str, Any] = {
         "seeds": seeds,
         "metrics": metrics,
         "methods": methods,
