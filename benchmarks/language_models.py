@@ -73,7 +73,7 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
             "shots": shots,
             "times as fast": ratio(found, 1),
             "seconds: ours, its": f"{result['eval_seconds']:.1f}; "
-            "{outputs[best]['eval_seconds']:.1f}",
+            f"{outputs[best]['eval_seconds']:.1f}",
             "its batch size": str(best),
             "peak MiB: ours, its": f"{ours.mebibytes:,.0f}; {tried[best].mebibytes:,.0f}",
             "largest difference": f"{gap:.4f}",
