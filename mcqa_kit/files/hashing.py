@@ -82,14 +82,18 @@ def _definition(value: Any, notebook: str, seen: set[int]) -> str:
         return repr(of_all(value.items() if isinstance(value, dict) else value))
     if hasattr(value, "tolist") and not isinstance(value, type):
         return repr(value.tolist())
-    if getattr(value, "__module__", None) != notebook or id(value) in seen:
+    if getattr(value, "__module__", "") not in (notebook, None) or id(value) in seen:
         return str(getattr(value, "__name__", type(value).__name__))
     seen.add(id(value))
     if inspect.isfunction(value):
         used = [value.__globals__.get(name) for name in _names(value.__code__)]
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return repr(of_all([value.__code__, value.__defaults__, used, cells]))
-    members = {name: each for name, each in vars(value).items() if not name.startswith("__")}
+    members = {
+        name: each
+        for name, each in getattr(value, "__dict__", {}).items()
+        if not name.startswith("__")
+    }
     return repr(of_all([members, type(value)]))
 
 

@@ -124,9 +124,10 @@ def new_model(
     kind = methods.by_name.get(setup.method)
     if kind is None:
         raise UsageError(f"This run needs the method {setup.method}. Install its plug-in.")
-    method = kind(
-        **{k: v for k, v in setup.method_settings.items() if k in kind.__dataclass_fields__}
-    )
+    # The options that change no result, such as a time-out, are not among the settings.
+    runtime = {n for n, each in kind.options().items() if each.metadata["role"] == "runtime"}
+    stored = setup.method_settings | {n: setup.options[n] for n in runtime & setup.options.keys()}
+    method = kind(**{k: v for k, v in stored.items() if k in kind.__dataclass_fields__})
     if (code := method_settings(method).get("code")) != setup.method_settings.get("code"):
         # What it computes from now on must not pass for the work of the former code.
         log.warning(f"The code of the method {setup.method} has changed since this run was made.")

@@ -57,7 +57,7 @@ def test_neither_another_datasets_runs_nor_a_variant_displace_the_delta(tiny):
     assert runs("sample_near") is None
     variant = mcqa_kit.train("team", "sample", team_bias="zero", **options)
     assert "It was trained with --team-bias zero." in variant.warnings
-    assert (runs("sample").team[0].run.name, runs("sample").others) == ("team", 1)
+    assert (runs("sample").sides[1][0].run.name, runs("sample").others) == ("team", 1)
 
 
 def test_a_hidden_split_cannot_be_measured(own_table, cli):

@@ -11,6 +11,7 @@ import pytest
 
 import mcqa_kit
 from mcqa_kit.engine.checkpoints import Checkpoints
+from mcqa_kit.methods.team import Team
 from mcqa_kit.plugins import (
     ChoiceMethod,
     ClassifierMethod,
@@ -151,6 +152,7 @@ def test_readers_can_be_studied_at_their_own_learning_rates(tiny):
         "BiDAF++ - Reader",
         [1e-3, 2e-5],
     )
+    assert "BiDAF++ was trained with its own default, --lr 0.001." in line.comparison.warnings
     assert done.report.is_file()
 
 
@@ -179,3 +181,43 @@ def test_a_loss_that_is_a_mean_is_refused(tiny):
 
     with pytest.raises(mcqa_kit.ModelError, match="one value for each example"):
         mcqa_kit.train(Mean, "sample", model=tiny(), limit=8)
+
+
+@pytest.mark.parametrize("edit", ["SIGN = -1", "def size(c): return -len(c)", "M.sign = -1"])
+def test_a_notebooks_method_changes_with_the_names_that_it_uses(edit):
+    names = {"ChoiceMethod": ChoiceMethod, "Output": Output, "__name__": "notebook"}
+    exec(
+        "SIGN = 1\ndef size(c): return len(c)\nclass M(ChoiceMethod):\n name, sign = 'm', 1\n"
+        " def predict(self, _, rows):\n"
+        "  return Output([[self.sign * SIGN * size(c) for c in r['choices']] for r in rows])",
+        names,
+    )
+    first, again = (mcqa_kit.evaluate(method=names["M"], dataset="sample") for _ in range(2))
+    exec(edit, names)
+    edited = mcqa_kit.evaluate(method=names["M"], dataset="sample")
+    assert first.run == again.run != edited.run
+    assert first.accuracy != edited.accuracy
+
+
+def test_a_preset_beats_a_methods_defaults_and_not_an_instances_values(tiny):
+    class Own(Team):
+        name, defaults = "own", {"weight_decay": 0.5}
+        presets = {"paper": {"size": 2}}  # noqa: RUF012
+        size: int = option(1, "Unused.", ge=1)
+
+    def signature(method, **options):
+        small = {"model": tiny(), "epochs": 1, "limit": 2, "eval_limit": 2}
+        return mcqa_kit.train(method, "sample", **small, **options).signature
+
+    assert "decay:0.5" in signature(Own)
+    assert re.search(r"decay:0(?!\.5).*size:2", signature(Own, preset="paper"))
+    assert "size:3" in signature(Own(size=3), preset="paper")
+    with pytest.raises(mcqa_kit.UsageError, match="at least 1"):
+        signature(Own(size=0))
+
+
+def test_a_method_that_only_predicts_meets_the_runs_of_every_model(tiny):
+    small = {"epochs": 1, "limit": 2, "eval_limit": 9, "metrics": "bleu"}
+    models = [tiny(), tiny(initializer_range=0.2)]
+    done = mcqa_kit.study("sample_near", methods=["score", Longest], model=models, **small)
+    assert (len(done.results), done.failures) == (2, [])

@@ -192,7 +192,7 @@ def test_a_run_whose_scores_are_close_but_right_has_not_collapsed(tiny):
 @pytest.mark.parametrize(
     ("options", "cure"),
     [
-        ("--method tean", "bidaf, reader, score, team"),
+        ("--method tean", "letters, reader, score, team"),
         ("--method team --epochs 0", "--epochs cannot be 0"),
         ("--method team --lr nan", "--lr cannot be nan"),
         ("--method team --device tpu", "no device 'tpu'"),
