@@ -1,6 +1,7 @@
 """Tells from the names of a record's fields which holds what."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ _OTHER_ANSWER = re.compile(
     r"(correct|right|gold|good|true)(answer|ans|option|choice|ending|)s?"
     r"(id|idx|index|key|letter|label|no|num|number|position|text|)"
     r"|(answer|ans)(id|no|num|number|position|label|text|option|choice)|groundtruth|gt"
+    r"|correctanswers?oneormore"
 )
 #: A note that a template adds to a name: "Answer 1 - up to 60 letters", "Correct answer(s)".
 _NOTE = re.compile(r"\s+[-\u2013]\s.{3,}|\s*\((?:s|[^()]{3,})\)", re.DOTALL)
@@ -149,10 +151,14 @@ def names_a_passage(names: Iterable[str]) -> bool:
     return any(folded(name) in (*_CONTEXT, "text") for name in names)
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).replace("_", " ")
+
+
 def _spellings(names: Sequence[str]) -> dict[str, str]:
     """Each name by its folded form, and also without its note where that leaves no two alike."""
     whole = {folded(name): name for name in names if name}
-    short = {name: folded(_NOTE.sub("", name)) for name in whole.values()}
+    short = {name: folded(_NOTE.sub("", _plain(name))) for name in whole.values()}
     counts = Counter(short.values())
     return whole | {key: name for name, key in short.items() if counts[key] == 1}
 

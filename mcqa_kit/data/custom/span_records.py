@@ -8,6 +8,7 @@ from typing import Any
 from ...errors import RecordError, RowError, code_of
 from ...files.names import folded
 from ...plugins import Record
+from ...spans.references import quoting
 from ...tables.info import Counts
 from ..records import Entry
 from .values import parsed, text_of
@@ -70,10 +71,21 @@ def _questions(entries: Iterator[Entry], counts: Counts) -> Iterator[Fields]:
             asked = outer.take("qas", default=[outer.fields])
             if not isinstance(asked, list) or not all(isinstance(each, dict) for each in asked):
                 raise RecordError("qas is not a list of questions")
-            yield from (_question(Record(each), next(numbers)) | shared for each in asked)
+            yield from (_checked(_question(Record(each), next(numbers)) | shared) for each in asked)
         except RecordError as error:
             text = f"{error}. Correct or remove it."
             counts.fault(RowError(entry.file.at(entry.number), text, code_of(error)))
+
+
+def _checked(asked: Fields) -> Fields:
+    """Only here is a fault's line still known."""
+    context, answers = asked["context"], asked["answers"]
+    if not (context.strip() and asked["question"].strip()):
+        raise RecordError("the question or its context is empty")
+    stated = list(zip(answers["text"], answers["answer_start"], strict=True))
+    if not any(context.startswith(*each) for each in stated):
+        quoting(context, stated, Counter())
+    return asked
 
 
 def _question(record: Record, number: int) -> Fields:

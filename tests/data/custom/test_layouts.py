@@ -280,6 +280,23 @@ def test_a_flat_span_file_is_the_same_in_every_format(write_json):
         assert found == [("span", 13, 2), ("unanswerable", None, 0)]
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"), [(",,,", None), ("Total,,,3", "is empty"), ("A cat.,Who?,dog,2", "nowhere")]
+)
+def test_a_faulty_row_of_a_flat_span_file_is_named_by_its_line(row, cause):
+    file = written(f"context,question,text,answer_start\nA cat.,Who?,cat,2\n{row}\n")
+    errors = mcqa_kit.validate(file).errors
+    assert [(e.rows, cause in e.message) for e in errors] == [(["q.csv, line 3"], True)] * bool(
+        cause
+    )
+    assert len(rows_of(file, skip_bad_rows=True)) == 1
+
+
+@pytest.mark.parametrize("name", ["Correct_answer(s)_-_one", "CORRECT ANSWER\uff08S\uff09 - one"])
+def test_a_note_in_a_columns_name_is_ignored_however_it_is_typed(name):
+    assert task([{"question": "Which?", "choices": ["x", "y"], name: "B"}])[0][3] == 1
+
+
 def test_a_reference_outside_the_context_still_counts_for_the_score():
     file = CASES / "reference_not_in_context.json"
     assert mcqa_kit.evaluate(dataset=file, predictions={"q2": "boat"}).values["em"][2] == 100
