@@ -50,7 +50,7 @@ _OTHER_ANSWER = re.compile(
     r"|correctanswers?oneormore"
 )
 #: A note that a template adds to a name: "Answer 1 - up to 60 letters", "Correct answer(s)".
-_NOTE = re.compile(r"\s+[-\u2013]\s.{3,}|\s*\((?:s|[^()]{3,})\)", re.DOTALL)
+_NOTE = re.compile(r"\s+[-\u2013]\s.{3,}|\s*\((?:s|[^()]{3,})\)", re.DOTALL | re.IGNORECASE)
 CHOICE_WORD = "option|opt|op|choice|answer|ans|ending|solution|sol|alternative|candidate"
 _ONE_CHOICE = re.compile(rf"({CHOICE_WORD}|)\(?([a-z]|\d{{1,4}})[).:]?")
 _WRONG = re.compile(r"(distractor|(incorrect|wrong)(answer|option|choice)?)(s|\d*|[a-z])")
