@@ -15,6 +15,7 @@ from ..engine.hardware import is_main_process
 from ..errors import UsageError
 from ..evaluation.choices import compute_metrics
 from ..evaluation.ranking import probabilities, scores_alike, to_prediction
+from ..evaluation.spans import tokenization
 from ..evaluation.submissions import FORMATS, Predicted, check_format, parquet_bytes
 from ..files.atomic import check_output, write_output
 from ..files.hashing import digest
@@ -115,7 +116,9 @@ def _predict_spans(
     found, scores = answered.found, {}
     notices = count_notice("truncated", answered.truncated, total=len(table.rows))
     data = {"data": f"{table.info.signature},{model.computed_in}"}
-    identity = Signature(data | answered.protocol | model.setup.signature_fields)
+    identity = Signature(
+        data | answered.protocol | tokenization(table.rows) | model.setup.signature_fields
+    )
     if table.labelled:
         seen = set(read_trained_on(folder)["text"]) if is_run(folder) else set()
         record, _ = model.score(answered, Rows(table, table.labelled), seen, folder, start)
