@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from ..errors import UsageError
-from ..evaluation.spans import rules_of, score_rows
+from ..evaluation.spans import rules_of, score_rows, tokenization
 from ..notices import count_notice, notice_if
 from ..plugins.method import HistoryTurn, Output, ReaderInput, SpanLabel, SpanMethod, SpanPrediction
 from ..progress import Advance, tracking
@@ -210,6 +210,7 @@ class ReaderModel(Model):
             history=answered.history,
             answers=answered.answers,
             always_answer=answered.always_answer,
+            tokens=tokenization(rows).get("tokens"),
             variant=answered.variant,
             own_notices=notices,
             cut_rows=answered.truncated,

@@ -240,6 +240,8 @@ class SpanRecord(EvaluationRecord, frozen=True, kw_only=True):
     history: int
     answers: str
     always_answer: bool
+    #: `characters` if answers in a script without spaces were split into them.
+    tokens: str | None = None
 
     @property
     def score(self) -> float:
@@ -251,9 +253,8 @@ class SpanRecord(EvaluationRecord, frozen=True, kw_only=True):
 
     @property
     def protocol(self) -> dict[str, Any]:
-        return (
-            protocol_fields(self.rules, self.history, self.answers, self.always_answer) | self.task
-        )
+        fields = protocol_fields(self.rules, self.history, self.answers, self.always_answer)
+        return fields | ({"tokens": self.tokens} if self.tokens else {}) | self.task
 
     @property
     def is_default(self) -> bool:

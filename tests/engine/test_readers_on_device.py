@@ -81,6 +81,6 @@ def test_a_reader_learns_in_the_devices_precision_and_spares_the_rest(tmp_path, 
         ProcessGroup(hardware),
     ).run("")
     found = predict_spans(reader, turns, False, lambda amount: None)
-    assert [each[:3] for each in found] == [gold[1:] for gold in golds]
+    assert [each[:3] for each in found] == [gold[1:4] for gold in golds]
     after = [weight for module in spared for weight in module.parameters()]
     torch.testing.assert_close(after, before, atol=0, rtol=0)
