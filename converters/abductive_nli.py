@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 from ._ai2 import archive_folders
 
@@ -25,7 +26,17 @@ CONVERTER = Converter(
     },
     summary="What happened between two observations; 2 choices",
     licence="none stated for the data",
-    citation="Bhagavatula et al., ICLR 2020",
+    citation=cite(
+        "Bhagavatula et al., ICLR 2020",
+        {
+            "author": "Chandra Bhagavatula and Ronan {Le Bras} and Chaitanya Malaviya and "
+            "Keisuke Sakaguchi and Ari Holtzman and Hannah Rashkin and Doug Downey "
+            "and Wen-tau Yih and Yejin Choi",
+            "title": "Abductive Commonsense Reasoning",
+            "booktitle": "Proceedings of ICLR",
+            "year": "2020",
+        },
+    ),
     files={
         "train": ("train.jsonl",),
         "validation": ("dev.jsonl", "valid.jsonl"),

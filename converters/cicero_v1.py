@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download
+from mcqa_kit.plugins.citation import cite
 
 from ._cicero import FILES, LICENCE, REPOSITORY, read
 
@@ -13,7 +14,16 @@ CONVERTER = Converter(
     name="cicero_v1",
     summary="Inferences about an utterance in a dialogue; 5 choices",
     licence=LICENCE,
-    citation="Ghosal et al., ACL 2022",
+    citation=cite(
+        "Ghosal et al., ACL 2022",
+        {
+            "author": "Deepanway Ghosal and Siqi Shen and Navonil Majumder and Rada Mihalcea "
+            "and Soujanya Poria",
+            "title": "CICERO: A Dataset for Contextualized Commonsense Inference in Dialogues",
+            "booktitle": "Proceedings of ACL",
+            "year": "2022",
+        },
+    ),
     files=FILES,
     downloads=tuple(
         Download(FILES[split][0], (split,), _FOLDERS, git_blob=blob)

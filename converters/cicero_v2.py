@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download
+from mcqa_kit.plugins.citation import cite
 
 from ._cicero import FILES, LICENCE, REPOSITORY, read
 
@@ -8,7 +9,16 @@ CONVERTER = Converter(
     name="cicero_v2",
     summary="Inferences about an utterance in a dialogue; 4 choices",
     licence=LICENCE,
-    citation="Shen et al., 2022 (arXiv 2210.02890)",
+    citation=cite(
+        "Shen et al., 2022 (arXiv 2210.02890)",
+        {
+            "author": "Siqi Shen and Deepanway Ghosal and Navonil Majumder and Henry Lim and "
+            "Rada Mihalcea and Soujanya Poria",
+            "title": "Multiview Contextual Commonsense Inference: A New Dataset and Task",
+            "journal": "arXiv preprint arXiv:2210.02890",
+            "year": "2022",
+        },
+    ),
     files=FILES,
     rows={"validation": 2806, "test": 4145},
     downloads=(

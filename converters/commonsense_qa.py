@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy
+from mcqa_kit.plugins.citation import cite
 
 from ._ai2 import read_lettered
 
@@ -33,7 +34,16 @@ CONVERTER = Converter(
     aliases=("csqa",),
     summary="Common-sense questions about a concept; 5 choices",
     licence="MIT",
-    citation="Talmor et al., NAACL 2019",
+    citation=cite(
+        "Talmor et al., NAACL 2019",
+        {
+            "author": "Alon Talmor and Jonathan Herzig and Nicholas Lourie and Jonathan Berant",
+            "title": "CommonsenseQA: A Question Answering Challenge Targeting Commonsense "
+            "Knowledge",
+            "booktitle": "Proceedings of NAACL",
+            "year": "2019",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 9741, "validation": 1221, "test": 1140},
     hidden=("test",),

@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 _CHOICES = ["no", "yes"]
 _COMMIT = "3f57a4a6a1d51fe6a9b462b59be67c08d41fdc39"
@@ -42,7 +43,16 @@ CONVERTER = Converter(
     aliases=("csqa2",),
     summary="Common-sense claims and questions; no or yes",
     licence="CC BY 4.0",
-    citation="Talmor et al., NeurIPS Datasets and Benchmarks 2021",
+    citation=cite(
+        "Talmor et al., NeurIPS Datasets and Benchmarks 2021",
+        {
+            "author": "Alon Talmor and Ori Yoran and Ronan {Le Bras} and Chandra Bhagavatula "
+            "and Yoav Goldberg and Yejin Choi and Jonathan Berant",
+            "title": "CommonsenseQA 2.0: Exposing the Limits of AI through Gamification",
+            "booktitle": "NeurIPS Datasets and Benchmarks",
+            "year": "2021",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 9264, "validation": 2541, "test": 2473},
     hidden=("test",),

@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, Prompt
+from mcqa_kit.plugins.citation import cite
 
 _FOLDERS = (
     "https://nlp.stanford.edu/data/coqa",
@@ -25,7 +26,15 @@ CONVERTER = Converter(
     name="coqa",
     summary="Dialogs about a story, with freely written answers",
     licence="by domain: CC BY-SA 4.0, MSR-LA, RACE's terms, Apache",
-    citation="Reddy et al., TACL 2019",
+    citation=cite(
+        "Reddy et al., TACL 2019",
+        {
+            "author": "Siva Reddy and Danqi Chen and Christopher D. Manning",
+            "title": "CoQA: A Conversational Question Answering Challenge",
+            "journal": "Transactions of the Association for Computational Linguistics",
+            "year": "2019",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 108647, "validation": 7983},
     downloads=_DOWNLOADS,

@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 _ANSWERS = ("answer0", "answer1", "answer2", "answer3")
 _COMMIT = "b6eb99cca4e2a51dd28a9a6f562534872d851639"
@@ -20,7 +21,16 @@ CONVERTER = Converter(
     aliases=("cosmos_qa",),
     summary="Reading between the lines of a blog post; 4 choices",
     licence="CC BY 4.0",
-    citation="Huang et al., EMNLP 2019",
+    citation=cite(
+        "Huang et al., EMNLP 2019",
+        {
+            "author": "Lifu Huang and Ronan {Le Bras} and Chandra Bhagavatula and Yejin Choi",
+            "title": "Cosmos QA: Machine Reading Comprehension with Contextual Commonsense "
+            "Reasoning",
+            "booktitle": "Proceedings of EMNLP",
+            "year": "2019",
+        },
+    ),
     files={
         "train": ("train.csv", "train.jsonl"),
         "validation": ("valid.csv", "valid.jsonl"),

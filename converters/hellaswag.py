@@ -3,6 +3,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 # These have no address: they only let the files that users already hold be recognised.
 _KNOWN_FILES = (
@@ -51,7 +52,16 @@ CONVERTER = Converter(
     name="hellaswag",
     summary="The ending of a caption or a how-to text; 4 choices",
     licence="see the authors' Hub repository",
-    citation="Zellers et al., ACL 2019",
+    citation=cite(
+        "Zellers et al., ACL 2019",
+        {
+            "author": "Rowan Zellers and Ari Holtzman and Yonatan Bisk and Ali Farhadi and "
+            "Yejin Choi",
+            "title": "HellaSwag: Can a Machine Really Finish Your Sentence?",
+            "booktitle": "Proceedings of ACL",
+            "year": "2019",
+        },
+    ),
     files={
         "train": ("hellaswag_train.jsonl", "train.jsonl"),
         "validation": ("hellaswag_val.jsonl", "valid.jsonl"),

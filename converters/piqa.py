@@ -8,6 +8,7 @@ from mcqa_kit.plugins import (
     digest,
     label_position,
 )
+from mcqa_kit.plugins.citation import cite
 
 from ._ai2 import archive_folders
 
@@ -27,7 +28,16 @@ CONVERTER = Converter(
     name="piqa",
     summary="The way to reach a physical goal; 2 choices",
     licence="AFL 3.0",
-    citation="Bisk et al., AAAI 2020",
+    citation=cite(
+        "Bisk et al., AAAI 2020",
+        {
+            "author": "Yonatan Bisk and Rowan Zellers and Ronan {Le Bras} and Jianfeng Gao and "
+            "Yejin Choi",
+            "title": "PIQA: Reasoning about Physical Commonsense in Natural Language",
+            "booktitle": "Proceedings of AAAI",
+            "year": "2020",
+        },
+    ),
     files={
         "train": ("train.jsonl",),
         "validation": ("dev.jsonl", "valid.jsonl"),

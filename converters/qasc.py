@@ -1,12 +1,23 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy
+from mcqa_kit.plugins.citation import cite
 
 from ._ai2 import read_lettered
 
+PAPER = {
+    "author": "Tushar Khot and Peter Clark and Michal Guerquin and Peter Jansen and "
+    "Ashish Sabharwal",
+    "title": "QASC: A Dataset for Question Answering via Sentence Composition",
+    "booktitle": "Proceedings of AAAI",
+    "year": "2020",
+}
 CONVERTER = Converter(
     name="qasc",
     summary="Science questions that join two facts; 8 choices",
     licence="CC BY 4.0",
-    citation="Khot et al., AAAI 2020",
+    citation=cite(
+        "Khot et al., AAAI 2020",
+        PAPER,
+    ),
     files={"train": ("train.jsonl",), "validation": ("dev.jsonl",), "test": ("test.jsonl",)},
     rows={"train": 8134, "validation": 926, "test": 920},
     hidden=("test",),

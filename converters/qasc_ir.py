@@ -1,4 +1,7 @@
 from mcqa_kit.plugins import Converter, Download, LabelError, Question, Record, RecordError
+from mcqa_kit.plugins.citation import cite
+
+from .qasc import PAPER
 
 _FOLDERS = ("https://storage.googleapis.com/unifiedqa/data/qasc_with_ir",)
 _DOWNLOADS = (
@@ -51,7 +54,17 @@ CONVERTER = Converter(
     name="qasc_ir",
     summary="QASC with retrieved text as context; 8 choices",
     licence="CC BY 4.0",
-    citation="Khot et al., AAAI 2020; this variant is UnifiedQA's (Khashabi et al., 2020)",
+    citation=cite(
+        "Khot et al., AAAI 2020; this variant is UnifiedQA's (Khashabi et al., 2020)",
+        PAPER,
+        {
+            "author": "Daniel Khashabi and Sewon Min and Tushar Khot and Ashish Sabharwal and "
+            "Oyvind Tafjord and Peter Clark and Hannaneh Hajishirzi",
+            "title": "UnifiedQA: Crossing Format Boundaries with a Single QA System",
+            "booktitle": "Findings of EMNLP",
+            "year": "2020",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 8134, "validation": 926, "test": 920},
     hidden=("test",),

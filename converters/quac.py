@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy
+from mcqa_kit.plugins.citation import cite
 
 _FOLDERS = ("https://s3.amazonaws.com/my89public/quac",)
 _DOWNLOADS = (
@@ -22,7 +23,16 @@ CONVERTER = Converter(
     name="quac",
     summary="Dialogs about a Wikipedia section that the asker cannot see",
     licence="CC BY-SA 4.0",
-    citation="Choi et al., EMNLP 2018",
+    citation=cite(
+        "Choi et al., EMNLP 2018",
+        {
+            "author": "Eunsol Choi and He He and Mohit Iyyer and Mark Yatskar and Wen-tau Yih "
+            "and Yejin Choi and Percy Liang and Luke Zettlemoyer",
+            "title": "QuAC: Question Answering in Context",
+            "booktitle": "Proceedings of EMNLP",
+            "year": "2018",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 83568, "validation": 7354},
     downloads=_DOWNLOADS,

@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 from ._ai2 import archive_folders
 
@@ -19,7 +20,16 @@ CONVERTER = Converter(
     aliases=("social_iqa", "social_i_qa"),
     summary="Motives and reactions in social situations; 3 choices",
     licence="CC BY 4.0",
-    citation="Sap et al., EMNLP 2019",
+    citation=cite(
+        "Sap et al., EMNLP 2019",
+        {
+            "author": "Maarten Sap and Hannah Rashkin and Derek Chen and Ronan {Le Bras} and "
+            "Yejin Choi",
+            "title": "Social IQa: Commonsense Reasoning about Social Interactions",
+            "booktitle": "Proceedings of EMNLP",
+            "year": "2019",
+        },
+    ),
     files={
         "train": ("train.jsonl", "socialIQa_v1.4_trn.jsonl"),
         "validation": ("dev.jsonl", "socialIQa_v1.4_dev.jsonl"),

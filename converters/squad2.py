@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt
+from mcqa_kit.plugins.citation import cite
 
 _FOLDERS = ("https://rajpurkar.github.io/SQuAD-explorer/dataset",)
 _DOWNLOADS = (
@@ -27,7 +28,15 @@ CONVERTER = Converter(
     },
     summary="Questions about a Wikipedia paragraph, some unanswerable",
     licence="CC BY-SA 4.0",
-    citation="Rajpurkar et al., ACL 2018",
+    citation=cite(
+        "Rajpurkar et al., ACL 2018",
+        {
+            "author": "Pranav Rajpurkar and Robin Jia and Percy Liang",
+            "title": "Know What You Don't Know: Unanswerable Questions for SQuAD",
+            "booktitle": "Proceedings of ACL",
+            "year": "2018",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 130319, "validation": 11873},
     downloads=_DOWNLOADS,

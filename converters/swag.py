@@ -1,4 +1,5 @@
 from mcqa_kit.plugins import Converter, Download, HubCopy, Prompt, Question, Record, label_position
+from mcqa_kit.plugins.citation import cite
 
 _ENDINGS = ("ending0", "ending1", "ending2", "ending3")
 _COMMIT = "0613674cca3612664c3a77a7d26a888ca7d3b127"
@@ -42,7 +43,15 @@ CONVERTER = Converter(
     name="swag",
     summary="The next event in a video's caption; 4 choices",
     licence="MIT (the repository)",
-    citation="Zellers et al., EMNLP 2018",
+    citation=cite(
+        "Zellers et al., EMNLP 2018",
+        {
+            "author": "Rowan Zellers and Yonatan Bisk and Roy Schwartz and Yejin Choi",
+            "title": "SWAG: A Large-Scale Adversarial Dataset for Grounded Commonsense Inference",
+            "booktitle": "Proceedings of EMNLP",
+            "year": "2018",
+        },
+    ),
     files={download.splits[0]: (download.name,) for download in _DOWNLOADS},
     rows={"train": 73546, "validation": 20006, "test": 20005},
     hidden=("test",),

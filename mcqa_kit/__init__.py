@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .experiments.transfer import transfer as transfer
     from .reporting.show import show as show
     from .runner.evaluate import evaluate as evaluate
+    from .runner.listing import runs as runs
     from .runner.loading import load_run as load_run
     from .runner.model import ChoiceModel as ChoiceModel
     from .runner.predict import predict as predict
@@ -51,6 +52,7 @@ _HOMES = {
     "load_run": "runner.loading",
     "predict": "runner.predict",
     "report": "experiments.report",
+    "runs": "runner.listing",
     "score": "evaluation.spans",
     "show": "reporting.show",
     "similarity": "diagnostics.similarity",

@@ -5,10 +5,13 @@ from typing import Any, Self
 
 _MESSAGES = {
     "all_one_group": "All rows are one group, so there is no confidence interval.",
+    "circular": "The suspect labels are those that systems disagree with, so leaving them out "
+    "favours those systems. Review them, and score on the corrected table.",
     "collapsed": "The model has collapsed: it gives all choices the same score. Try a lower --lr "
     "or another --seed.",
     "dropped_shots": "{count:,} of the {total:,} prompts lost few-shot examples to fit the model.",
     "evaluated_with": "It was evaluated with {options}.",
+    "excluded": "{count:,} of the {total:,} rows are left out. The findings used: {kinds}.",
     "invalid_answers": "{count:,} of the {total:,} generated answers cannot be parsed, and are "
     "wrong.",
     "invalid_predictions": "{count:,} predictions name none of their choices, and score 0.",

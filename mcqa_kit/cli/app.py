@@ -21,6 +21,7 @@ _JOBS = {
     "Compare systems": experiments.COMMANDS,
 }
 _COMMANDS = {each.name: each for group in _JOBS.values() for each in group}
+_TAKES_MANY = "--systems"
 
 
 def _parameter(option: Option) -> inspect.Parameter:
@@ -41,6 +42,18 @@ def _parameter(option: Option) -> inspect.Parameter:
 
 
 class _ByTopic(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A shell expands `--systems runs/*` into many words, of which Click would take one."""
+        spread: list[str] = []
+        listing = False
+        for word in args:
+            if word.startswith("-"):
+                listing = word == _TAKES_MANY
+            elif listing and spread[-1] != _TAKES_MANY:
+                spread.append(_TAKES_MANY)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[Any]] = {name: [] for name in ("Arguments", "Options", *TOPICS)}
         for parameter in self.get_params(ctx):

@@ -76,6 +76,7 @@ _CONVERT = [
     ANY_SPLIT,
     Option("to", str, "jsonl, csv, team or lm_eval; for spans choice, coqa, quac or squad2."),
     Option("predictions", Path, "Rewrite these in the dataset's format, or in that of --to."),
+    Option("corrections", Path, "Apply an audit's review sheet, as a new dataset."),
     Option("history", int, "With --to: put this many turns before each question."),
     Option("shuffle", bool, "With --to: order SQuAD's questions as a random dialog."),
     Option("max_context", int, "With --to: leave out contexts of more words than this."),

@@ -13,6 +13,7 @@ from .options import (
     DATASETS,
     EMBEDDER,
     HARDWARE,
+    LABELS,
     METRIC_NAMES,
     OVERWRITE,
     PREFIX,
@@ -215,6 +216,10 @@ _VALIDATE = [
 _AUDIT = [
     *(DATASET, ANY_SPLIT, *options_of(TrainOptions, "model", "max_length")),
     Option("strict", bool, "Exit with status 1 on any finding."),
+    Option("systems", list[str], "Runs, folds or predictions, to find wrong labels with."),
+    Option("by", str, "With --systems: the field that holds a row's subject."),
+    Option("sheet", Path, "With --systems: the review sheet; by default in the work folder."),
+    *(LABELS, Option("out", Path, "A .json file of the findings, for --exclude."), OVERWRITE),
 ]
 _SIMILARITY = [
     *(DATASETS, SCORED_SPLIT, METRIC_NAMES),
@@ -230,7 +235,7 @@ _ANALYZE = [
 ]
 COMMANDS = [
     Command("validate", "List every error that would stop a conversion.", _validation, _VALIDATE),
-    Command("audit", "Find duplicates, leaks and shortcuts in a dataset.", _audit, _AUDIT),
+    Command("audit", "Find duplicates, leaks, shortcuts and wrong labels.", _audit, _AUDIT),
     Command("similarity", "Measure how alike the choices are.", _similarity, _SIMILARITY),
     Command("analyze", "Describe span datasets side by side.", _analysis, _ANALYZE),
 ]

@@ -20,12 +20,13 @@ from .options import (
     Option,
     options_of,
 )
-from .text import DEMONSTRATION, number, paragraphs, provenance, signatures, table
+from .text import DEMONSTRATION, number, paragraphs, provenance, signatures, slices, table
 
 if TYPE_CHECKING:
     from ..evaluation.choices import ChoiceEvaluation, ChoiceTraining
     from ..evaluation.results import Evaluation, Preview
     from ..evaluation.spans import SpanEvaluation, SpanTraining
+    from ..runner.listing import RunListing
     from ..runner.predict import Predictions
 
 
@@ -83,6 +84,7 @@ def _evaluation(
     )
     return paragraphs(
         [scores],
+        *slices(result, "F1" if isinstance(result, SpanEvaluation) else "accuracy"),
         [
             *result.warnings,
             *dict.fromkeys(marks),
@@ -140,6 +142,21 @@ def _predictions(result: "Predictions") -> str:
     return paragraphs(filter(None, lines), notes, signatures(result))
 
 
+def _listing(result: "RunListing") -> str:
+    if not result.runs:
+        return f"{result.folder} has no such finished run."
+    names = ["method", "dataset", *result.differing]
+    rows = [
+        [
+            *("-" if (value := each.settings.get(name)) is None else str(value) for name in names),
+            f"{each.score:.2f}" + f" ({each.status})" * bool(each.status),
+            *(f"{each.n:,}", each.name),
+        ]
+        for each in result.runs
+    ]
+    return table([*names, "score", "questions", "run"], rows, numeric=["score", "questions"])
+
+
 def _listed(scores: Mapping[str, Any], names: Mapping[str, str]) -> str:
     found = [
         f"{words} {scores[key]:.2f}" for key, words in names.items() if scores.get(key) is not None
@@ -160,6 +177,11 @@ _READER = [
         Option("always_answer", bool, "Do not let a reader abstain."),
     )
 ]
+SLICING = [
+    Option("by", str, "Slice by a column, a field of meta, length, or a similarity metric."),
+    Option("exclude", Path, "Leave out the faulty rows that this file of `audit --out` names."),
+    Option("findings", str, "With --exclude: comma-separated kinds, such as split_overlap."),
+]
 _TRAIN = [
     Option("method", str, "score or team; for spans, reader or bidaf; or a plug-in's name."),
     Option("dataset", list[str], f"{DATASET_HELP} Repeat it to mix; by default the only one."),
@@ -169,9 +191,14 @@ _TRAIN = [
     *(OVERWRITE, *options_of(TrainOptions, "config", "preset")),
 ]
 _EVALUATE = [
-    Option("run", Path, "A run, a published reader, or the model for --method.", positional=True),
+    Option(
+        "run",
+        Path,
+        "A run, several or folds, a published reader, or a --method's model.",
+        positional=True,
+    ),
     Option("method", str, "cloze, letters or generate, for a language model."),
-    *(PREDICTIONS, RUN_DATASET, LABELS),
+    *(PREDICTIONS, RUN_DATASET, LABELS, *SLICING),
     Option("split", str, "By default the one that the run was validated on."),
     Option("no_answer_probabilities", Path, "SQuAD's {id: probability}, for the best threshold."),
     Option("out", Path, "With --method: the new run's folder."),
@@ -187,6 +214,12 @@ _PREDICT = [
     Option("top_k", int, "The letters in each line of the csv format.", default=3),
     *(OUT, OVERWRITE, *_READER, *HARDWARE),
 ]
+_RUNS = [
+    Option("dataset", str, "Only runs that were validated on these, comma-separated."),
+    Option("method", str, "Only runs of these, comma-separated."),
+    Option("where", list[str], "A condition such as lr=1e-4 or seed=1,2; may be repeated."),
+    Option("sort", str, "finished, score, or a setting.", default="finished"),
+]
 COMMANDS = [
     Command("train", "Train a method, and evaluate it.", _training, _TRAIN, _trains),
     Command(
@@ -197,4 +230,5 @@ COMMANDS = [
         lambda method: not _trains(method),
     ),
     Command("predict", "Write a run's answers and probabilities.", _predictions, _PREDICT),
+    Command("runs", "List the work folder's runs, and how they differ.", _listing, _RUNS),
 ]

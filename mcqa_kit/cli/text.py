@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ..evaluation.results import Sliced
     from ..results import Result
 
 FOR_REAL_DATA = "For a real dataset, run: mcqa-kit study commonsense_qa"
@@ -45,3 +46,22 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: Seque
             rows, headings, colalign=alignment, disable_numparse=True, preserve_whitespace=True
         )
     )
+
+
+def cells(lines: Sequence[Sequence[str]]) -> str:
+    """A table whose first line has its headings, and whose first column has names."""
+    return table(lines[0], lines[1:], lines[0][1:])
+
+
+def slices(result: "Sliced", score: str) -> list[list[str]]:
+    """The paragraphs that --by and --exclude add."""
+    if not (result.slices or result.exclusion):
+        return []
+    from ..reporting.tables import slice_cells
+
+    found = [[cells(slice_cells("", score, result.exclusion))]] if result.exclusion else []
+    if result.macro_average:
+        rows = slice_cells(result.by or "", score, [*result.slices, result.macro_average])
+        alone = "Each p-value tests a slice against all other rows. " * (score in rows[0])
+        found += [[cells(rows), f"{alone}The intervals and the macro average are not corrected."]]
+    return found

@@ -15,12 +15,13 @@ from ..spans.formats import layout_named
 from ..tables.info import TableInfo
 from ..tables.reading import DamagedTable, NewerTable, info_if_unchanged, stated_info
 from ..tables.splits import SPLITS, split_named
+from .corrections import is_corrected_from, read_sheet, write_corrected
 from .custom.in_memory import Predicted, predictions_file
 from .derived import TO_CHOICE, ChoiceTables
 from .export_choices import CHOICE_FORMATS, export_choices, export_task
 from .export_spans import ExportOptions, export, export_predictions
 from .options import ConvertOptions
-from .origin import Origin, origin_of
+from .origin import Origin, checked_name, origin_of
 from .provenance import source_hashes
 from .resolve import tables_of
 from .table_sets import Tables
@@ -38,6 +39,7 @@ def convert(
     split: str | None = None,
     to: str | None = None,
     predictions: Predicted | None = None,
+    corrections: PathLike | None = None,
     seed: int = 0,
     repeats: bool = True,
     history: int | None = None,
@@ -54,6 +56,7 @@ def convert(
     dicts, or a dict of those three by split. `own` are the options that say how to read it.
     `source` is the command line's `--from`. `to` names another format to write, and `predictions`
     is a file to rewrite in a span dataset's format. `out` is a folder, or a file for one split.
+    `corrections` is an audit's review sheet, which gives a new dataset that `name` may name.
 
     >>> [(table.split, table.rows) for table in convert("sample").tables]
     [('train', 240), ('validation', 120)]
@@ -62,6 +65,11 @@ def convert(
     'answer, as the text of a choice'
     """
     split = split_named(split) if split else None
+    if corrections:
+        if any((source, to, predictions is not None, seed, history, shuffle, max_context, own)):
+            raise UsageError("--corrections takes only --name, --split and --out. Convert first.")
+        tables, place = tables_of(dataset, workdir), as_path(out) if out else None
+        return _corrected(tables, as_path(corrections), name, split, place, overwrite, workdir)
     predictions = None if predictions is None else predictions_file(predictions, workdir)
     options = ConvertOptions.checked(seed, repeats, own)
     exporting = ExportOptions.checked(history, shuffle, max_context, seed)
@@ -168,6 +176,32 @@ def _to_choice(
     stored = stored_tables(folder, derived.name) if overwrite or not place else {}
     gone = (s for s, info in stored.items() if s not in tables.splits() and is_ours(info))
     return _result(derived.name, made, *_remove(folder / f"{split}.parquet" for split in gone))
+
+
+def _corrected(
+    tables: Tables,
+    sheet: Path,
+    name: str | None,
+    split: str | None,
+    place: Path | None,
+    overwrite: bool,
+    workdir: PathLike | None,
+) -> Conversion:
+    """The splits that the sheet does not speak of are copied, so that the dataset is whole."""
+    name = checked_name(name or f"{tables.name}_corrected")
+    read = {s: tables.table(s).of_kind("choice") for s in ([split] if split else tables.splits())}
+    verdicts = read_sheet(sheet, [*read.values()])
+    targets = _targets([*read], place, tables_folder(workdir) / name, ".parquet")
+    for each, path in targets.items():
+        refuse_input(path)
+        if not overwrite:
+            refuse_to_lose(path, partial(is_corrected_from, read[each], sheet), not place)
+    made = [
+        ConvertedTable.of(path, write_corrected(read[each], verdicts, sheet, name, path))
+        for each, path in targets.items()
+    ]
+    notes = [f"In {t.split}, {n:,} {words}." for t in made for words, n in t.remarks.items()]
+    return _result(name, made, *notes)
 
 
 def _targets(

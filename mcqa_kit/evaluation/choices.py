@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
 from ..notices import count_notice
@@ -16,6 +16,9 @@ from ..tables.schema import Row
 from ..version import __version__
 from .choice_files import read_choices
 from .results import Evaluation, Training
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: The bins of confidence for the expected calibration error.
 _BINS = 10
@@ -45,6 +48,10 @@ def compute_metrics(rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
+def accuracy_of(row: Row) -> float | None:
+    return None if row["label"] is None else 100.0 * bool(row["prediction"] == row["label"])
+
+
 def chance(rows: Sequence[Row]) -> float:
     return fmean(100 / len(set(row["choices"])) for row in rows)
 
@@ -70,6 +77,20 @@ class ChoiceEvaluation(Evaluation):
     collapsed: bool = False
     parts: list["ChoiceEvaluation"] = field(default_factory=list, repr=False)
 
+    score_of = staticmethod(accuracy_of)
+
+    def by_row(self, metrics: str | Sequence[str] | None = None) -> "pd.DataFrame":
+        """Each question with its texts, `meta`, similarities, prediction and confidence.
+
+        The similarities are BLEU and ROUGE-L, unless `metrics` names others.
+        """
+        import pandas as pd
+
+        if self.source is not None:
+            return self.answered.frame(metrics)
+        frames = (part.by_row(metrics).assign(dataset=part.dataset) for part in self.parts)
+        return pd.concat(frames, ignore_index=True)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ChoiceTraining(Training, ChoiceEvaluation):
@@ -80,10 +101,8 @@ class ChoiceTraining(Training, ChoiceEvaluation):
 Accuracy = ChoiceEvaluation
 
 
-def evaluate_choices(
-    table: Table, path: Path, labels: str | None
-) -> tuple[ChoiceEvaluation, dict[str, float | None]]:
-    """Scores a file of predictions. Also gives each row's score, by its id."""
+def evaluate_choices(table: Table, path: Path, labels: str | None) -> ChoiceEvaluation:
+    """Scores a file of predictions."""
     info, rows = table.info, table.labelled
     if not rows:
         raise UsageError(
@@ -93,9 +112,12 @@ def evaluate_choices(
     invalid = sum(row["id"] in unreadable for row in rows)
     missing = sum(row["id"] not in given for row in rows) - invalid
     none: Row = {"prediction": None, "ranking": []}
-    predicted = [given.get(row["id"], none) | {"label": row["label"]} for row in rows]
+    predicted = [
+        given.get(row["id"], none) | {name: row[name] for name in ("id", "group_id", "label")}
+        for row in rows
+    ]
     metrics, even = compute_metrics(predicted), chance(rows)
-    result = ChoiceEvaluation(
+    return ChoiceEvaluation(
         dataset=info.dataset,
         split=info.split,
         provenance=info.provenance,
@@ -108,6 +130,6 @@ def evaluate_choices(
         invalid=invalid,
         notices=match_notices(missing, unknown) + count_notice("invalid_predictions", invalid),
         identity=read_as | {"mcqa-kit": __version__},
+        scored=predicted,
+        source=table,
     )
-    pairs = zip(rows, predicted, strict=True)
-    return result, {row["id"]: 100.0 * (each["prediction"] == row["label"]) for row, each in pairs}

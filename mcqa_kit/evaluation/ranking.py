@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
+from statistics import fmean, median
 
 from ..files.hashing import digest
 from ..tables.schema import Row
@@ -45,3 +45,9 @@ def median_spread(scores: Sequence[Sequence[float]]) -> float:
 
 def scores_alike(scores: Sequence[Sequence[float]]) -> bool:
     return median_spread(scores) < _COLLAPSED_SPREAD
+
+
+def averaged(scores: Sequence[Sequence[float]]) -> Sequence[float]:
+    """The logarithms of several runs' mean probabilities."""
+    by_choice = zip(*map(probabilities, scores), strict=True)
+    return [math.log(max(fmean(each), math.ulp(0))) for each in by_choice]

@@ -62,6 +62,11 @@ class SpanEvaluation(Evaluation, SpanScores):
 
     ids: list[str] = field(repr=False)
 
+    @staticmethod
+    def score_of(row: Row) -> float | None:
+        value: float | None = row["scores"]["f1"]
+        return value
+
     def as_json(self) -> dict[str, Any]:
         facts = {k: v for k, v in super().as_json().items() if k not in ("totals", "values", "ids")}
         return dict.fromkeys(_ALWAYS_REPORTED) | self.totals | {"questions": len(self.ids)} | facts
@@ -211,6 +216,11 @@ def evaluate_predictions(
         split=info.split,
         provenance=info.provenance,
         ids=[row["id"] for row in rows],
+        scored=[
+            {"id": row["id"], "group_id": row["dialog_id"], "scores": {"f1": f1}}
+            for row, f1 in zip(rows, scored.values["f1"], strict=True)
+        ],
+        source=table,
         missing=given.count(None),
         unknown=matched.unknown,
         notices=matched.notices + count_notice("unlabelled", info.rows - len(rows)),

@@ -1,30 +1,32 @@
 """The `compare` job."""
 
-import difflib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
-from ..data.custom.in_memory import (
-    Dataset,
-    Predicted,
-    as_dataset_path,
-    is_in_memory,
-    is_path,
-    predictions_file,
-)
-from ..data.resolve import tables_of
-from ..engine.options import TrainOptions
+from ..data.custom.in_memory import Dataset, as_dataset_path
 from ..errors import UsageError
-from ..files.paths import PathLike, runs_folder
+from ..evaluation.exclusion import exclusion
+from ..evaluation.power import sample_size
+from ..evaluation.rows import check_rows_file
+from ..evaluation.slices import sliced
+from ..files.paths import PathLike, as_path
 from ..jobs import as_job
-from ..runner.folder import find_run, is_run, read_run, runs_under
-from ..runner.record import EvaluationRecord, Run
-from ..runner.selection import sampled_rows
-from ..tables.reading import Table
+from ..plugins.metric import EMBEDDING_MODEL, MetricOptions
+from ..runner.members import (
+    Member,
+    Side,
+    check_same_rows,
+    members_on,
+    paths_of,
+    read_runs,
+    table_for,
+)
 from .comparison import Comparison, System, compared
 
-Side = Predicted | Sequence[Predicted]
+if TYPE_CHECKING:
+    from ..diagnostics.audit.findings import Audit
 
 
 @as_job()
@@ -35,6 +37,16 @@ def compare(
     dataset: Dataset | None = None,
     split: str | None = None,
     labels: str | None = None,
+    ensemble: Literal["a", "b", "both"] | None = None,
+    by: str | None = None,
+    exclude: "PathLike | Audit | None" = None,
+    findings: str | Sequence[str] | None = None,
+    metrics: str | Sequence[str] | None = None,
+    embedding_model: str = EMBEDDING_MODEL,
+    embedding_prefix: str | None = None,
+    detect: float | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
     workdir: PathLike | None = None,
 ) -> Comparison:
     """A - B with its interval and p-value. Each side is a run, a file, or several seeds of one.
@@ -43,6 +55,11 @@ def compare(
     validated, unless `dataset` or `split` says otherwise. Files need `dataset`.
     Predictions may be in memory too, but a list of texts is taken as a list of paths.
 
+    `ensemble` averages a side's runs. `by` slices the rows by a field, and `exclude` leaves out
+    those of an audit's `findings`. `metrics` tests whether those similarities explain the
+    difference. `detect` plans for a difference of so many points, and `out` is a file for the
+    questions on which the sides differ.
+
     >>> import json, pathlib
     >>> for name in "AB":
     ...     _ = pathlib.Path(f"{name}.json").write_text(json.dumps({n: name for n in range(120)}))
@@ -50,87 +67,58 @@ def compare(
     >>> result.both_right, result.only_a, result.only_b
     (0.0, 30.0, 49.0)
     """
-    dataset = as_dataset_path(dataset, workdir)
-    sides = [_members(side, workdir) for side in (a, b)]
-    runs = {path: read_run(path) for side in sides for path in side if path.is_dir()}
-    table = None
-    if dataset or split or len(runs) < len({path for side in sides for path in side}):
-        table = _table(
-            list(runs.values()), [p for side in sides for p in side], dataset, split, workdir
-        )
-    evaluations = _evaluations(runs, table if dataset or split else None)
-    used = {each.data.key: each for each in evaluations.values()}
-    fingerprints = {key[0] for key in used} | ({table.info.fingerprint} if table else set())
-    if len(used) > 1 or len(fingerprints) > 1:
-        found = [each.data.signature for each in used.values()]
-        found += [table.info.signature] if table else []
-        raise UsageError(
-            f"The sides were scored on different rows: {' and '.join(dict.fromkeys(found))}. Score "
-            "both on one table with --dataset."
-        )
-    first, second = [
-        System.of_files(side, table, labels)
-        if table and side[0] not in runs
-        else System.of_runs([(runs[path], evaluations[path]) for path in side])
-        for side in sides
-    ]
-    return compared(first, second)
+    if detect is not None and not 0 < detect <= 100:
+        raise UsageError("--detect takes points of the score, above 0 and up to 100.")
+    if ensemble and ensemble.lower() not in ("a", "b", "both"):
+        raise UsageError(f"--ensemble takes a, b or both, and not {ensemble!r}.")
+    if out:
+        check_rows_file(as_path(out))
+    sides = {"a": paths_of(a, workdir), "b": paths_of(b, workdir)}
+    systems = _systems(sides, as_dataset_path(dataset, workdir), split, labels, ensemble, workdir)
+    result = compared(*systems)
+    if exclude or findings:
+        excluded = exclusion(exclude, findings, result.answered.table.info)
+        kept = [replace(each, answers=excluded.kept(each.answers)) for each in systems]
+        result = excluded.noted(compared(kept[0], kept[1]), result.answered)
+    options = MetricOptions(embedding_model, prefix=embedding_prefix)
+    if metrics:
+        measured = result.answered.similarities(metrics, options)
+        marks = {name: each.signature for name, each in measured.items()}
+        result = replace(result.explained(measured, "AB"), identity=result.identity | marks)
+    if by:
+        result = sliced(result, result.answered, by, options)
+    if detect:
+        first, second = result.answered.systems.values()
+        planned = sample_size(first.scores, second.scores, first.groups, detect)
+        result = replace(result, sample_size=planned)
+    if out:
+        count = result.answered.write_disputed(as_path(out), overwrite)
+        result = replace(result, path=as_path(out), differing=count)
+    return result
 
 
-def _members(side: Side, workdir: PathLike | None) -> list[Path]:
-    found: list[Path] = []
-    members: Any = [side] if is_path(side) or is_in_memory(side) else side
-    for each in members:
-        path = find_run(each, workdir) if is_path(each) else predictions_file(each, workdir)
-        places = [path]
-        if "*" in path.name:
-            inside = runs_folder(workdir)
-            places = sorted(path.parent.glob(path.name)) or sorted(inside.glob(path.name))
-        for place in (
-            p for p in places if p.suffix not in (".unfinished", ".logs", ".lock", ".old")
-        ):
-            if is_run(place) or place.is_file():
-                found.append(place)
-            elif place.is_dir():
-                found += runs_under(place) or sorted(p for p in place.glob("[!.]*") if p.is_file())
-    if not found or len({path.is_dir() for path in found}) > 1:
-        names = [folder.name for folder in runs_under(runs_folder(workdir))]
-        near = difflib.get_close_matches(str(side), names, n=1, cutoff=0)
-        cure = f"; runs are named like {near[0]}" if near else ""
-        raise UsageError(
-            f"{side} is neither finished runs nor files of predictions. Check the path{cure}."
-        )
-    return list(dict.fromkeys(found))
-
-
-def _table(
-    runs: list[Run],
-    paths: list[Path],
+def _systems(
+    sides: dict[str, list[Path]],
     dataset: PathLike | None,
     split: str | None,
+    labels: str | None,
+    ensemble: str | None,
     workdir: PathLike | None,
-) -> Table:
-    if dataset is None:
-        if not runs or len(runs[0].validation) > 1:
-            raise UsageError("Say which dataset to compare on, with --dataset.")
-        dataset, validated = runs[0].setup.datasets[0], runs[0].validation[0].data.table.split
-        split = split or (None if validated == "validation" else validated)
-    return tables_of(dataset, workdir).table_for_predictions(split, paths)
+) -> tuple[System, System]:
+    paths = [path for side in sides.values() for path in side]
+    runs = {path: read_runs(path) for path in paths if path.is_dir()}
+    files = [path for path in paths if path not in runs]
+    table = table_for(runs, dataset, split, workdir, files) if dataset or split or files else None
+    members = members_on(runs, table if dataset or split else None, workdir, {})
+    check_same_rows([*members.values()], table)
 
+    def system(name: str) -> System:
+        side, averaged = sides[name], (ensemble or "").lower() in (name, "both")
+        if table and side[0] in files:
+            if averaged and side[1:]:
+                raise UsageError("--ensemble averages runs, and not files. Name the runs.")
+            return System.of_files(side, table, labels)
+        own = [members[path] for path in side]
+        return System.of_members([Member.ensemble(side[0], own)] if averaged else own)
 
-def _evaluations(runs: dict[Path, Run], table: Table | None) -> dict[Path, EvaluationRecord]:
-    """Those that ended the runs or, if those differ or are of another table, ones of all of it."""
-    if table is None:
-        if any(len(run.validation) > 1 for run in runs.values()):
-            raise UsageError("A run was trained on several datasets. Choose one with --dataset.")
-        return {path: run.validation[0] for path, run in runs.items()}
-    wanted = table.info.fingerprint
-    own = {p: e for p, run in runs.items() for e in run.validation if e.data.key[0] == wanted}
-    if len(own) == len(runs) and len({each.data.key for each in own.values()}) <= 1:
-        return own
-    from ..runner.evaluate_run import evaluation_on
-
-    return {
-        path: evaluation_on(path, sampled_rows(table, TrainOptions(), held=True), {})
-        for path in runs
-    }
+    return system("a"), system("b")

@@ -1,37 +1,26 @@
 """What a set of runs shows: each method's delta, and how that goes with answer similarity."""
 
-import functools
-import itertools
-import logging
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
-
-from ..data.resolve import tables_of
 from ..data.table_sets import Tables
-from ..diagnostics.similarity import DatasetSimilarity, measure
-from ..errors import McqaError
-from ..evaluation.correlation import spearman
-from ..evaluation.intervals import difference, holm
-from ..files.hashing import digest
-from ..files.paths import PathLike
-from ..plugins import Metric, MetricOptions
+from ..diagnostics.similarity import DatasetSimilarity
+from ..evaluation.similarity_tests import Slope
 from ..plugins.metric import METRICS
 from ..results import Tabular
-from ..runner.pairing import Pair, Seeds, paired, status_of
-from ..runner.record import Run, Selection
-from ..runner.selection import Rows
+from ..runner.pairing import Pair, Seeds, status_of
+from ..runner.record import Selection
 from ..tables.info import TableInfo
 from ..tables.reading import Table
-from .comparison import Comparison, System, compared, distinct_labels
+from .comparison import Comparison
+from .curves import Curve
 from .transfer_tables import TransferTable
 
-_BANDS, _FEWEST_ROWS = 4, 20
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -46,34 +35,6 @@ class QuantileBin:
     delta: float
     ci_low: float | None
     ci_high: float | None
-
-
-def bands(
-    other: System, baseline: System, ids: Sequence[str], values: Sequence[float]
-) -> list[QuantileBin]:
-    """Quarters, as far as equal values allow: those stay together, and no band is tiny."""
-    kept = [number for number, key in enumerate(ids) if key in other.groups]
-    keys, similar = np.array(ids)[kept], np.array(values)[kept]
-    edges, start = [], 0
-    ordered = np.sort(similar)
-    for left in range(_BANDS, 1, -1):
-        place = start + max((len(ordered) - start) // left, _FEWEST_ROWS) - 1
-        if place >= len(ordered):
-            break
-        end = int(np.searchsorted(ordered, ordered[place], "right"))
-        if len(ordered) - end >= _FEWEST_ROWS:
-            edges.append(ordered[place])
-            start = end
-    found = []
-    owners = np.searchsorted(edges, similar)
-    for band in np.unique(owners):
-        members, inside = keys[owners == band].tolist(), similar[owners == band]
-        a, b = other.scores(members), baseline.scores(members)
-        tested = difference(a, b, [other.groups[key] for key in members])
-        extent = float(inside.min()), float(inside.max()), len(members)
-        means = float(a.mean()), float(b.mean()), tested.delta
-        found.append(QuantileBin(*extent, *means, tested.ci_low, tested.ci_high))
-    return found
 
 
 @dataclass(frozen=True)
@@ -176,6 +137,10 @@ class StudyResult:
     def metric(self) -> str:
         return "accuracy" if self.data.kind == "choice" else "F1"
 
+    def by_row(self, metrics: str | Sequence[str] | None = None) -> "pd.DataFrame":
+        """As that of `compare`, where A is the method and B the baseline."""
+        return self.comparison.by_row(metrics)
+
     def as_json(self) -> dict[str, Any]:
         tested, (baseline, other) = self.comparison, self.arms
         by_name: dict[str, Any] = {}
@@ -198,7 +163,7 @@ class StudyResult:
             "delta": self.delta,
             **{
                 k: None if self.delta is None else getattr(tested, k)
-                for k in ("ci_low", "ci_high", "p")
+                for k in ("ci_low", "ci_high", "p", "detectable")
             },
             "p_holm": self.p_holm,
             "runs": [record.run for arm in self.arms for _, record in arm.runs],
@@ -206,6 +171,8 @@ class StudyResult:
                 metric: [{baseline.name: each.b, other.name: each.a} | vars(each) for each in bands]
                 for metric, bands in self.bands.items()
             },
+            "slopes": tested.slopes,
+            "distractors": tested.distractors,
             "notices": tested.notices,
             "warnings": tested.warnings,
             "signature": tested.signature,
@@ -225,6 +192,14 @@ class Correlation:
     rho: float
     ci_low: float
     ci_high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class PooledSlope(Slope):
+    """The slope within the datasets of one model."""
+
+    model: str
+    difference: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -251,7 +226,13 @@ class Findings(Experiment):
     headings: dict[str, str] = field(default_factory=dict)
     #: The methods that have runs, but none with the rows, settings and seeds of another's.
     unpaired: list[str] = field(default_factory=list)
-    #: A few sentences that claim no more than the statistics allow.
+    pooled_slopes: list[PooledSlope] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    #: Two sentences: on the delta, and on similarity.
+    finding: list[str] = field(default_factory=list)
+    #: A paragraph for a paper.
+    methods: str = ""
+    #: A few more sentences that claim no more than the statistics allow.
     summary: list[str] = field(default_factory=list)
 
     @property
@@ -274,132 +255,18 @@ class Findings(Experiment):
     def records(self) -> list[dict[str, Any]]:
         return [result.as_json() for result in self.results]
 
+    def by_row(self, metrics: str | Sequence[str] | None = None) -> "pd.DataFrame":
+        """The rows of every line, with its `line`, its `method` A and its `baseline` B."""
+        import pandas as pd
+
+        frames = [
+            each.by_row(metrics).assign(
+                line=each.label, method=each.arms[1].name, baseline=each.arms[0].name
+            )
+            for each in self.results
+        ]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
     def as_json(self) -> dict[str, Any]:
         transfers = [line.as_json() for table in self.transfers for line in table.lines]
         return vars(self) | {"results": self.records(), "transfers": transfers, "path": self.report}
-
-
-log = logging.getLogger(__name__)
-
-
-def collect_findings(
-    runs: Sequence[Run],
-    order: Sequence[str],
-    metrics: list[Metric],
-    options: MetricOptions,
-    workdir: PathLike | None,
-) -> Findings:
-    """`order` names methods, of which the first is the baseline."""
-    pairs = paired(((run, run.validation[0]) for run in runs), order)
-    pairs.sort(key=lambda pair: pair.baseline[0][1].data.table.dataset)
-    opened = functools.cache(lambda dataset: tables_of(dataset, workdir))
-    systems = [(System.of_runs(pair.other), System.of_runs(pair.baseline)) for pair in pairs]
-    results = [
-        _tested(pair, label, *sides, opened)
-        for pair, label, sides in zip(pairs, _labels(pairs), systems, strict=True)
-    ]
-    # A delta is set against the similarity of the rows that it was measured on.
-    parts = {
-        result.evaluated.key: Rows(
-            table,
-            [row for row in table.rows if row["id"] in other.groups],
-            result.evaluated.sampling,
-        )
-        for result, (other, _) in zip(results, systems, strict=True)
-        if (table := result.table) and table.info.kind == "choice"
-    }
-    on_spans = results and all(each.data.kind == "span" for each in results)
-    measured = measure(list(parts.values()), [] if on_spans else metrics, options)
-    similarities = dict(zip(parts, measured.results, strict=True))
-    adjusted = holm([None if each.delta is None else each.comparison.p for each in results])
-    for number, (result, sides) in enumerate(zip(results, systems, strict=True)):
-        found = similarities.get(result.evaluated.key)
-        by_metric = (
-            {name: bands(*sides, found.ids, v) for name, v in found.values.items()} if found else {}
-        )
-        results[number] = replace(
-            result, p_holm=adjusted[number], similarity=found, bands=by_metric
-        )
-    shown = {setup.method for pair in pairs for setup in pair.setups}
-    unpaired = dict.fromkeys(run.setup.title for run in runs if run.setup.method not in shown)
-    return Findings(
-        results, _correlations(results), headings=measured.headings, unpaired=[*unpaired]
-    )
-
-
-def _settings(pair: Pair) -> dict[str, Any]:
-    """All that the two systems are, apart from their data and their seeds."""
-    main = pair.main.setup
-    found = main.shared_settings | {"model": main.model_name.rpartition("/")[2]}
-    for setup in pair.setups:
-        own = setup.method_settings | {
-            name: value
-            for name, value in setup.shared_settings.items()
-            if value != main.shared_settings.get(name)
-        }
-        for name, value in own.items():
-            found[f"{setup.method} {name}" if name in found else name] = value
-    return found
-
-
-def _labels(pairs: list[Pair]) -> list[str]:
-    """Each dataset's name, with as much as it takes to tell apart its lines of the same methods."""
-    alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    labels, brief, full = [], [], []
-    for number, pair in enumerate(pairs):
-        run, record = pair.main, pair.other[0][1]
-        alike[tuple(setup.method for setup in pair.setups)].append(number)
-        labels.append(record.data.table.dataset)
-        scored = f"{record.data.rows} {record.data.table.split}"
-        brief.append(_settings(pair) | {"trained on": run.train_rows, "evaluated on": scored})
-        full.append(
-            {"model": run.setup.settings.get("model"), "in": record.computed_in}
-            | {
-                "trained on": run.setup.signature_fields["train"],
-                "evaluated on": record.data.signature,
-            }
-        )
-    for numbers, facts in itertools.product(alike.values(), (brief, full)):
-        made = distinct_labels([labels[n] for n in numbers], [facts[n] for n in numbers])
-        for number, label in zip(numbers, made, strict=True):
-            labels[number] = label
-    return labels
-
-
-def _tested(
-    pair: Pair, label: str, other: System, baseline: System, opened: Callable[[str], Tables]
-) -> StudyResult:
-    comparison = compared(other, baseline, (pair.setups[1].title, pair.setups[0].title))
-    comparison = replace(comparison, notices=[*pair.notices, *comparison.notices])
-    result = StudyResult(label, comparison, pair)
-    try:
-        tables = opened(pair.main.setup.datasets[0])
-        if tables.table(result.data.split).info.fingerprint == result.data.fingerprint:
-            return replace(result, tables=tables)
-        cause = "Its table has changed since."
-    except McqaError as error:
-        cause = str(error)
-    log.warning(f"The runs on {label} are shown without their questions. {cause}")
-    return result
-
-
-def _correlations(results: list[StudyResult]) -> list[Correlation]:
-    groups: dict[str, list[StudyResult]] = defaultdict(list)
-    for result in results:
-        rows = result.table.rows if result.table and result.similarity else ()
-        # Where every row has the same choices, such as yes and no, similarity means nothing.
-        if len({frozenset(row["choices"]) for row in rows}) > 1 and result.delta is not None:
-            model = result.pair.main.setup.settings.get("model")
-            groups[digest(result.difference, model, _settings(result.pair))].append(result)
-    found = []
-    for group in groups.values():
-        # Of two lines on one dataset, the weightier stands for it.
-        ordered = sorted(group, key=lambda result: result.pair.priority)
-        first, *_ = members = list({result.dataset: result for result in ordered}.values())
-        for metric in first.means:
-            values = [each.means[metric] for each in members]
-            if ranked := spearman(values, [each.comparison.delta for each in members]):
-                found.append(
-                    Correlation(first.model, first.difference, metric, len(members), *ranked)
-                )
-    return found

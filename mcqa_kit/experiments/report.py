@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..diagnostics.similarity import find_metrics
 from ..errors import UsageError
+from ..evaluation.similarity import find_metrics
 from ..files.hashing import digest
 from ..files.paths import PathLike, as_path, runs_folder, work_folder
 from ..jobs import as_job
@@ -13,7 +13,8 @@ from ..plugins.registry import DEFAULT_METHODS, method_list
 from ..reporting.files import check_free, report_lock
 from ..reporting.report import write_report
 from ..runner.folder import readable_runs
-from .findings import Findings, collect_findings
+from .collecting import collect_findings
+from .findings import Findings
 from .transfer_tables import transfer_tables
 
 

@@ -8,10 +8,10 @@ from typing import Any, Literal, Unpack
 
 from ..data.resolve import Datasets, distinct_tables, on_disk, one_or_more
 from ..data.table_sets import Tables
-from ..diagnostics.similarity import find_metrics
 from ..engine.hardware import is_main_process
 from ..engine.options import PAPER_MODELS, TrainOptions
 from ..errors import UsageError
+from ..evaluation.similarity import find_metrics
 from ..files.names import enumerated
 from ..files.paths import PathLike, as_path, work_folder
 from ..jobs import as_job
@@ -29,7 +29,8 @@ from ..progress import tracking
 from ..runner.options import MethodLike, SharedKeywords, configure, lists_keywords, with_file
 from ..runner.plan import make_plan
 from ..runner.selection import checked_splits
-from .findings import Findings, collect_findings
+from .collecting import collect_findings
+from .findings import Findings
 from .schedule import Job, failed_and_pending, job_for, run_jobs
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ _PLURALS = {"datasets": "dataset", "models": "model"}
 
 class StudyKeywords(SharedKeywords, total=False):
     model: PathLike | Sequence[PathLike]
+    limit: int | str | Sequence[int] | None  # type: ignore[misc]
     lr_search: str | Sequence[float] | None
     history: int | None
     shots: int
@@ -84,7 +86,7 @@ def study(
     """Run the `methods` alike on each dataset, test each against the first, and write the report.
 
     They are Score and TEAM by default, and `cloze` if there is a `language_model`. `options` are
-    those of `train`, where `model` may be a list.
+    those of `train`, where `model` may be a list, and so may `limit` for learning curves.
     `seeds` counts on from `seed`. Finished runs are used again, and interrupted ones resume.
 
     >>> small = "sentence-transformers/all-MiniLM-L6-v2"
@@ -117,7 +119,11 @@ def study(
     embedder = stated.pop("embedding_model", EMBEDDING_MODEL)
     prefix = stated.pop("embedding_prefix", None)
     named = method_list(named)
-    variants = [configure(stated | {"model": model}, named) for model in models]
+    limits = _limits(stated.pop("limit", None))
+    variants = [
+        configure(stated | {"model": model, "limit": limit}, named)
+        for model, limit in itertools.product(models, limits)
+    ]
     compared, first = [method for method, _ in variants[0]], variants[0][0][1]
     order = [method.name for method in compared]
     if len(set(order)) < max(len(order), 2) or len({m.kind for m in compared} - {"any"}) > 1:
@@ -131,9 +137,15 @@ def study(
             if not language_models:
                 raise UsageError(f"{method.name} needs a model. Name one with --language-model.")
             settings = [
-                replace(settings[0], model=str(name)) for name in one_or_more(language_models)
+                replace(each, model=str(name))
+                for name in one_or_more(language_models)
+                for each in settings
             ]
-        systems += [(method, each) for each in settings[: None if method.uses_model else 1]]
+        if not isinstance(method, TrainableMethod):
+            settings = [replace(each, limit=settings[0].limit) for each in settings]
+        if not method.uses_model:
+            settings = [replace(each, model=settings[0].model) for each in settings]
+        systems += [(method, each) for each in dict.fromkeys(settings)]
     plan = _described([each.name for each in datasets], systems, count)
     if dry_run:
         for tables in datasets if any(isinstance(m, TrainableMethod) for m in compared) else ():
@@ -188,6 +200,17 @@ def _datasets(named: Any, paper: bool, workdir: PathLike | None) -> list[Tables]
     return distinct_tables(listed, workdir)
 
 
+def _limits(given: Any) -> list[Any]:
+    """Each is checked with the other options."""
+    listed = [each.strip() for each in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(listed, list | tuple):
+        return [given]
+    # A thousands separator would otherwise ask for two tiny samples.
+    if isinstance(given, str) and ",0" in given:
+        raise UsageError(f"--limit takes sizes such as 500,2000. Write {given} without a comma.")
+    return list(listed) or [None]
+
+
 def _described(
     datasets: list[str], systems: list[tuple[Method, TrainOptions]], seeds: int
 ) -> list[str]:
@@ -196,11 +219,13 @@ def _described(
     trials = sum(len(own.rates) for method, own in systems if isinstance(method, TrainableMethod))
     search = f", after {len(datasets) * trials} that search the learning rate" * bool(trials)
     models = dict.fromkeys(own.model for method, own in systems if method.uses_model)
+    limits = dict.fromkeys(own.limit for _, own in systems)
     return [
         f"Plan: {runs} runs of {enumerated(dict.fromkeys(m.title for m, _ in systems))}{search}.",
         f"  datasets: {', '.join(datasets)}",
         f"  models: {', '.join(models)}",
         f"  seeds: {', '.join(str(first.seed + n) for n in range(seeds))}",
+        *[f"  training questions: {', '.join(map(str, limits))}"] * (len(limits) > 1),
     ]
 
 

@@ -14,6 +14,7 @@ from ..evaluation.spans import dialog_values
 from ..files.hashing import digest
 from ..results import Result
 from ..runner.folder import read_scores
+from ..runner.members import settings_of
 from ..runner.pairing import Seeds
 from ..runner.record import Run, Selection, SpanRecord
 from ..tables.schema import Row
@@ -23,7 +24,6 @@ from .comparison import (
     compared,
     distinct_labels,
     distinguishing_settings,
-    settings_of,
 )
 
 # A line's label tells these in its own words, and a baseline may differ in them.
@@ -46,6 +46,7 @@ class TransferLine(Result):
     #: The share of all questions, from 0 to 100, to which it gave no answer.
     abstained: float
     runs: list[Path]
+    members: Seeds = field(repr=False)
     #: Its F1 is side A. B is the `baseline`: a line that was trained alike, on this dataset alone.
     comparison: Comparison | None = field(default=None, repr=False)
     baseline: str | None = None
@@ -55,12 +56,18 @@ class TransferLine(Result):
     def f1(self) -> float:
         return self.scores["f1"].mean
 
+    @property
+    def f1_by_seed(self) -> list[float]:
+        return [record.score for _, record in self.members]
+
     def as_json(self) -> dict[str, Any]:
-        found = {k: v for k, v in super().as_json().items() if k not in ("scores", "comparison")}
+        hidden = ("scores", "comparison", "members")
+        found = {k: v for k, v in super().as_json().items() if k not in hidden}
+        found["f1_by_seed"] = self.f1_by_seed
         for name in ("f1", "em", "heq_q", "heq_d"):
             keys = name, f"{name}_ci_low", f"{name}_ci_high"
             found |= zip(keys, self.scores.get(name, [None] * 3), strict=True)
-        tested = ("delta", "ci_low", "ci_high", "p")
+        tested = ("delta", "ci_low", "ci_high", "p", "detectable")
         return found | {name: getattr(self.comparison, name, None) for name in tested}
 
 
@@ -150,6 +157,7 @@ def _line(seeds: Seeds, system: System) -> TransferLine:
         _scores(scored),
         100 * fmean(row["answer"] is None for rows in scored for row in rows),
         [each.run for _, each in seeds],
+        seeds,
         notices=system.notices,
         identity=system.identity,
     )

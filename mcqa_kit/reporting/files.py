@@ -81,8 +81,8 @@ def write_files(page: Path, content: bytes, files: dict[str, bytes]) -> None:
     """An earlier report's tables and plots go. Files of other names are the user's, and stay."""
     folder, names = files_folder(page), "|".join(map(re.escape, metrics.by_name))
     ours = re.compile(
-        rf"(table|transfer-\d+-[\w.-]+)\.(md|tex|csv)"
-        rf"|(delta|(delta|\d+-bands)-({names})|\d+-learning)\.(svg|pdf)"
+        rf"(table|transfer-\d+-[\w.-]+)\.(md|tex|csv)|(scores|slopes)\.tex"
+        rf"|(delta|(delta|\d+-bands)-({names})|\d+-learning|curve-\d+)\.(svg|pdf)"
     )
     with writing(folder / _MARK):
         (folder / _MARK).touch()

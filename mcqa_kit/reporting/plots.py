@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ..experiments.curves import Curve
     from ..experiments.findings import Findings, StudyResult
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,15 +25,18 @@ _LINES = ("o-", "s--", "^-.", "D:", "v-", "P--", "X-.")
 _GREY = "#555555"
 _STYLE: Any = {
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 9,
+    "axes.titlesize": 8,
     "legend.frameon": False,
     "svg.hashsalt": "mcqa-kit",
+    "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
 _CURVE_POINTS = 40
+#: In inches. A column of an ACL paper has 3.03.
+_WIDTH = 3.0
 
 
 class Plot(NamedTuple):
@@ -49,11 +54,14 @@ def plots(findings: Findings) -> Iterator[Plot]:
         caption = (
             "Each delta with its 95% confidence interval. A hollow point has runs near chance."
         )
-        yield _drawn(
-            "delta", None, caption, partial(_forest, shown), (5.2, 0.9 + 0.32 * len(shown))
-        )
+        lines = max(len(_wrapped(name).splitlines()) for name in _names(shown))
+        height = 0.7 + (0.12 + 0.13 * lines) * len(shown)
+        yield _drawn("delta", None, caption, partial(_forest, shown), height)
+    for number, curve in enumerate(findings.curves, 1):
+        caption = f"Learning curves of {curve.model} on {curve.dataset}, with 95% intervals."
+        yield _drawn(f"curve-{number}", None, caption, partial(_curve, curve))
     placed = [each for each in shown if each.means]
-    for metric, heading in headings.items() if len({e.label for e in placed}) > 1 else ():
+    for metric, heading in headings.items() if len({e.evaluated.key for e in placed}) > 1 else ():
         draw = partial(_scatter, placed, metric, heading)
         yield _drawn(f"delta-{metric}", None, f"The delta against {heading}.", draw)
     for number, section in enumerate(sections):
@@ -62,16 +70,26 @@ def plots(findings: Findings) -> Iterator[Plot]:
                 f"Accuracy by quantile of {heading}, above its distribution over the questions."
             )
             draw = partial(_bands, section, metric, heading)
-            yield _drawn(f"{number + 1}-bands-{metric}", number, caption, draw, (3.7, 3.9))
+            yield _drawn(f"{number + 1}-bands-{metric}", number, caption, draw, 3.6)
         if any(each.pair.main.losses for each in section):
-            caption = "Learning curves, one line for each seed. Methods' losses are not comparable."
+            caption = "Training, with one line for each seed. Methods' losses are not comparable."
             draw = partial(_learning, section)
-            yield _drawn(f"{number + 1}-learning", number, caption, draw, (3.7, 3.9))
+            yield _drawn(f"{number + 1}-learning", number, caption, draw, 3.6)
 
 
 def _names(results: list[StudyResult]) -> list[str]:
     several = len({each.difference for each in results}) > 1
     return [each.label + f", {each.arms[1].title}" * several for each in results]
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 22, max_lines=4, placeholder="…")
+
+
+def _legend(axes: Any) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    columns = max(min(30 // (max(map(len, labels)) + 4), 3), 1)
+    axes.figure.legend(handles, labels, ncols=columns, loc="outside upper center", columnspacing=1)
 
 
 def _delta_axis(results: list[StudyResult]) -> str:
@@ -97,12 +115,12 @@ def _drawn(
     section: int | None,
     caption: str,
     draw: Callable[[Figure], None],
-    size: tuple[float, float] = (3.7, 3.0),
+    height: float = 2.5,
 ) -> Plot:
     svg, pdf = io.BytesIO(), io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout")
-        figure = Figure(size, layout="constrained")
+        figure = Figure((_WIDTH, height), layout="constrained")
         draw(figure)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         figure.set_layout_engine("none")
@@ -124,8 +142,8 @@ def _forest(results: list[StudyResult], figure: Figure) -> None:
     axes.axvline(0, color=_GREY, lw=0.7, ls=":")
     for number, result in enumerate(results):
         _point(axes, result, result.comparison.delta, number, "xerr")
-    axes.set_yticks(range(len(results)), [label[:44] for label in _names(results)])
-    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel=_delta_axis(results))
+    axes.set_yticks(range(len(results)), list(map(_wrapped, _names(results))))
+    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel=_wrapped(_delta_axis(results)))
 
 
 def _scatter(results: list[StudyResult], metric: str, heading: str, figure: Figure) -> None:
@@ -141,7 +159,7 @@ def _scatter(results: list[StudyResult], metric: str, heading: str, figure: Figu
             (5 * side, 3),
             textcoords="offset points",
             ha="left" if side > 0 else "right",
-            size=8,
+            size=7,
         )
     axes.margins(x=0.1)
     axes.set(xlabel=_similarity_axis(metric, heading), ylabel=_delta_axis(results))
@@ -160,13 +178,32 @@ def _bands(section: list[StudyResult], metric: str, heading: str, figure: Figure
     top.set_xticks(
         range(len(bands)),
         [f"{e}\nn = {b.n:,}" for e, b in zip(extents, bands, strict=True)],
-        size=8,
+        size=7,
     )
-    top.set(ylabel="accuracy (%)", xlim=(-0.4, len(bands) - 0.6))
-    top.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
+    top.set(xlabel=f"quantiles of {heading}", ylabel="accuracy (%)", xlim=(-0.4, len(bands) - 0.6))
+    _legend(top)
     values = result.similarity.values[metric] if result.similarity else []
     bottom.hist(values, bins=25, range=(min(0, *values), max(100, *values)), color="#999999")
     bottom.set(xlabel=_similarity_axis(metric, heading), ylabel="questions")
+
+
+def _curve(curve: Curve, figure: Figure) -> None:
+    axes, systems = figure.subplots(), dict.fromkeys(each.system for each in curve.points)
+    sizes = sorted({each.train_rows for each in curve.points})
+    for number, system in enumerate(systems):
+        own, (line, colour) = [e for e in curve.points if e.system == system], _style(number)
+        scores = np.array([(e.score, e.ci_low, e.ci_high) for e in own], float).T
+        # Side by side, so that no interval hides another.
+        shift = (sizes[-1] / sizes[0]) ** (0.015 * (number - (len(systems) - 1) / 2))
+        x, bars = [each.train_rows * shift for each in own], abs(scores[1:] - scores[0])
+        axes.errorbar(x, scores[0], bars, fmt="none", ecolor=colour, lw=0.7, capsize=1.5)
+        axes.plot(x, scores[0], line, color=colour, label=system, ms=4)
+    if curve.chance is not None:
+        axes.axhline(curve.chance, color=_GREY, lw=0.7, ls=":", label="chance")
+    axes.set(xscale="log", xlabel="training questions (log scale)", ylabel=f"{curve.metric} (%)")
+    axes.set_xticks(sizes, [f"{each:,}" for each in sizes])
+    axes.minorticks_off()
+    _legend(axes)
 
 
 def _learning(section: list[StudyResult], figure: Figure) -> None:
@@ -190,6 +227,6 @@ def _learning(section: list[StudyResult], figure: Figure) -> None:
             bottom.plot(measured, run.epoch_scores, line, color=colour, lw=0.9, ms=3)
     if result.chance is not None:
         bottom.axhline(result.chance, color=_GREY, lw=0.7, ls=":")
-    top.set(ylabel="training loss")
-    top.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=8)
+    top.set(ylabel="training loss\n(mean per example)")
+    _legend(top)
     bottom.set(xlabel="epochs", ylabel=f"validation\n{result.metric} (%)", xlim=(0, None))

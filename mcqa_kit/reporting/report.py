@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING
 
 from ..files.names import enumerated
 from ..plugins.registry import methods
-from ..runner.pairing import Seeds
 from .tables import transfer_cells, transfer_notes, transfer_title
 
 if TYPE_CHECKING:
     from ..experiments.findings import Findings, StudyResult
 
 import base64
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,10 +22,11 @@ from ..diagnostics.audit.findings import Audit
 from ..diagnostics.audit.job import audit_tables
 from ..errors import McqaError
 from ..plugins.registry import converters
-from ..runner.folder import MODEL, read_scores
+from ..runner.folder import MODEL
 from .files import files_folder, page, write_files
-from .summary import summary
-from .tables import main_table, table_files
+from .paper import as_plain, bibtex, methods_prose, paper_files
+from .summary import finding, summary
+from .tables import DISTRACTORS, SLOPES, distractor_cells, main_table, slopes_table, table_files
 
 _LONGEST_TEXT = 2000
 
@@ -48,28 +47,24 @@ def audited(result: StudyResult) -> Audit | None:
 
 
 def disputed(results: list[StudyResult]) -> dict[str, Any]:
-    """The questions on which the methods' answers differ, counted over all their seeds.
-
-    Those on which one method is right far more often come first. Each context stands once.
-    """
+    """The questions on which the methods' answers differ. Each context stands once."""
     contexts: dict[str, int] = {}
     questions: list[tuple[float, list[Any]]] = []
     for line, result in enumerate(results):
         if result.table is None or result.data.kind != "choice":
             continue
-        answers = _answers(result.pair.baseline), _answers(result.pair.other)
-        for row in (each for each in result.table.rows if each["id"] in answers[0]):
-            key, choices = row["id"], row["choices"]
-            first, second = answers[0][key], answers[1][key]
-            # Each side is repeated to the same length, since one may have a single run.
-            sides = first * len(second), second * len(first)
-            picked = [Counter(None if n is None else choices[n] for n in side) for side in sides]
-            if picked[0] != picked[1]:
-                context = contexts.setdefault(_short(row["context"]), len(contexts))
-                texts = [_short(row["question"]), list(map(_short, choices))]
-                gap = abs(sides[0].count(row["label"]) - sides[1].count(row["label"]))
-                shown = [line, key, context, *texts, row["label"], first, second]
-                questions.append((gap / len(sides[0]), shown))
+        rows = result.comparison.answered
+        other, baseline = rows.systems.values()
+        gaps = abs(other.scores.mean(0) - baseline.scores.mean(0)).round(6)
+        for number in rows.disputed():
+            row, picks = (
+                rows.questions[number],
+                (s.predictions[:, number] for s in (baseline, other)),
+            )
+            context = contexts.setdefault(_short(row["context"]), len(contexts))
+            texts = [_short(row["question"]), list(map(_short, row["choices"]))]
+            shown = [line, row["id"], context, *texts, row["label"], *(p.tolist() for p in picks)]
+            questions.append((gaps[number], shown))
     questions.sort(key=lambda each: -each[0])
     return {
         "labels": [each.label for each in results],
@@ -79,20 +74,19 @@ def disputed(results: list[StudyResult]) -> dict[str, Any]:
     }
 
 
-def _answers(runs: Seeds) -> dict[str, list[int | None]]:
-    """For each row, every seed's prediction."""
-    by_seed = [read_scores(record) for _, record in runs]
-    return {
-        rows[0]["id"]: [row["prediction"] for row in rows] for rows in zip(*by_seed, strict=True)
-    }
-
-
 def _short(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
 def write_report(findings: Findings, path: Path) -> Findings:
-    findings = replace(findings, summary=summary(findings), report=path)
+    prose = methods_prose(findings)
+    findings = replace(
+        findings,
+        finding=finding(findings),
+        summary=summary(findings),
+        methods=as_plain(prose),
+        report=path,
+    )
     results, drawn, files, transfers = findings.results, [], {}, []
     if results:
         from .plots import plots
@@ -111,6 +105,8 @@ def write_report(findings: Findings, path: Path) -> Findings:
         files |= table_files(
             f"transfer-{number}-{table.data.table.dataset}", transfer_cells(table), lines
         )
+    wide = [name[:-4] for name in files if name.startswith("transfer") and name.endswith(".tex")]
+    files |= paper_files(findings, drawn, wide)
     for plot in drawn:
         files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}
     cited = [
@@ -127,6 +123,13 @@ def write_report(findings: Findings, path: Path) -> Findings:
         disputed=disputed(results),
         cited=list({each.name: each for each in cited if each}.values()),
         methods=_citations(results),
+        slopes=slopes_table(findings),
+        distractors=[
+            distractor_cells([t for e in own for t in e.comparison.distractors], findings.headings)
+            for own in findings.sections
+        ],
+        notes={"slopes": SLOPES, "distractors": DISTRACTORS},
+        bibtex=bibtex(prose),
         folder=files_folder(path).name,
     )
     write_files(path, content.encode(), files)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..evaluation.intervals import ALPHA
 from ..files.names import enumerated
-from .tables import ONE_SEED, transfer_sentences
+from .tables import ONE_SEED, named_slopes, transfer_sentences
 
 if TYPE_CHECKING:
     from ..experiments.findings import Findings, StudyResult
@@ -15,6 +15,86 @@ if TYPE_CHECKING:
 from collections.abc import Iterator, Sequence
 
 from ..evaluation.correlation import MIN_DATASETS
+
+
+def finding(findings: Findings) -> list[str]:
+    """The two sentences that a report opens with."""
+    if findings.results:
+        first, second = _on_deltas(findings.results), _on_slopes(findings)
+    else:
+        first, second = _on_transfer(findings)
+    if any(table.provenance == "sample" for table in findings.tables):
+        first = f"in this demonstration on a model-written sample, {first}"
+    return [f"{each[0].upper()}{each[1:]}." for each in (first, second)]
+
+
+def _on_deltas(results: list[StudyResult]) -> str:
+    if not (tested := [each for each in results if each.p_holm is not None]):
+        return "no difference can be tested, since runs have collapsed or the rows are one group"
+    clear = [each for each in tested if (each.p_holm or 0) < ALPHA]
+    doubts = ["other seeds could change that"] * any(each.has_one_seed for each in tested)
+    doubts += ["some runs are near chance"] * any(arm.status for r in tested for arm in r.arms)
+    but = f", but {enumerated(doubts)}" if doubts else ""
+    if len(tested) == 1:
+        own, (baseline, other) = tested[0].comparison, tested[0].arms
+        return (
+            f"on {tested[0].label}, {other.title} scores {other.mean:.1f} and {baseline.title} "
+            f"{baseline.mean:.1f}, and the difference of {own.delta:+.1f} points (95% interval "
+            f"{own.ci_low:+.1f} to {own.ci_high:+.1f}) is {'' if clear else 'not '}significant{but}"
+        )
+    if not clear:
+        deltas = [each.comparison.delta for each in tested]
+        return (
+            f"none of the {len(tested)} differences, which run from {min(deltas):+.1f} to "
+            f"{max(deltas):+.1f} points, is significant{but}"
+        )
+    verdicts: dict[str, list[StudyResult]] = defaultdict(list)
+    for each in clear:
+        side = "ahead of" if each.comparison.delta > 0 else "behind"
+        verdicts[f"{each.arms[1].title} is {side} {each.arms[0].title}"].append(each)
+    told = (
+        f"{words} " + (f"on {_named(own, True)}" if len(own) < 3 else f"in {len(own)}")
+        for words, own in verdicts.items()
+    )
+    verb = "is" if len(clear) == 1 else "are"
+    return f"of {len(tested)} differences, {len(clear)} {verb} significant: {'; '.join(told)}{but}"
+
+
+def _on_slopes(findings: Findings) -> str:
+    if not findings.headings:
+        return "answer similarity is not measured, since it does not apply to span datasets"
+    if not (named := named_slopes(findings)):
+        return "whether the delta goes with answer similarity cannot be tested on these rows"
+    clear = [each for each in named if each[2].p_holm < ALPHA]
+    # A pooled slope speaks for more than any single one.
+    data, difference, slope = min(clear or named, key=lambda e: (e[2].datasets == 1, e[2].p))
+    told = (
+        f"on {data}, {difference} changes by {slope.estimate:+.1f} points for 10 points of "
+        f"{findings.headings[slope.metric]} (95% interval {slope.ci_low:+.1f} to "
+        f"{slope.ci_high:+.1f})"
+    )
+    count = f"{len(clear) or 'none'} of {len(named)} slopes {'are' if clear[1:] else 'is'}"
+    verdict = "goes" if clear else "is not shown to go"
+    tally = f", as {count} significant after Holm's correction" * (len(named) > 1)
+    example = f": {told}" if clear or len(named) == 1 else ""
+    return f"the delta {verdict} with answer similarity{tally}{example}"
+
+
+def _on_transfer(findings: Findings) -> tuple[str, str]:
+    best = (max(table.lines, key=lambda line: line.f1) for table in findings.transfers)
+    leaders = enumerated(f"on {e.dataset} from “{e.label}” ({e.f1:.1f})" for e in best)
+    tested = [
+        line.comparison.delta if line.p_holm < ALPHA else 0
+        for table in findings.transfers
+        for line in table.lines
+        if line.comparison and line.p_holm is not None
+    ]
+    counts = (
+        f"of {len(tested)} comparisons with a reader that was trained on the dataset alone, "
+        f"{sum(d > 0 for d in tested)} are significantly better and {sum(d < 0 for d in tested)} "
+        "significantly worse"
+    )
+    return f"the highest F1 comes {leaders}", counts if tested else "no difference can be tested"
 
 
 def summary(findings: Findings) -> list[str]:
@@ -81,11 +161,31 @@ def _verdicts(results: list[StudyResult]) -> Iterator[str]:
         )
 
 
+def _distractors(findings: Findings) -> Iterator[str]:
+    tests = {(r.label, t) for r in findings.results for t in r.comparison.distractors}
+    verdicts: dict[str, dict[str, None]] = defaultdict(dict)
+    for result in findings.results:
+        for test in (each for each in result.comparison.distractors if each.p_holm < ALPHA):
+            more = "more" if test.estimate > 0 else "less"
+            words = f"{test.system} picks it {more} often than {test.against}"
+            verdicts[words][f"{findings.headings[test.metric]} on {result.label}"] = None
+    start = "Among the wrong answers, the one that is most like the correct answer"
+    if verdicts:
+        told = (
+            f"{words} " + (f"by {enumerated(own)}" if len(own) < 3 else f"in {len(own)} tests")
+            for words, own in verdicts.items()
+        )
+        yield f"{start} stands out, after Holm's correction: {'; '.join(told)}."
+    elif tests:
+        yield f"{start} stands out in none of {len(tests)} tests, after Holm's correction."
+
+
 def _similarity(findings: Findings) -> Iterator[str]:
+    yield from _distractors(findings)
     if not findings.correlations and findings.headings:
         yield (
-            f"The correlation of similarity with the delta is not tested, since that needs "
-            f"{MIN_DATASETS} or more datasets."
+            "The correlation of datasets' mean similarity with their delta is not tested, since "
+            f"that needs {MIN_DATASETS} or more datasets."
         )
     for model, difference in dict.fromkeys((c.model, c.difference) for c in findings.correlations):
         own = [c for c in findings.correlations if (c.model, c.difference) == (model, difference)]

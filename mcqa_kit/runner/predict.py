@@ -1,20 +1,20 @@
 """The `predict` job."""
 
-import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..data.custom.in_memory import Dataset, as_dataset_path
 from ..data.resolve import one_or_more, tables_of
 from ..engine.hardware import is_main_process
 from ..errors import UsageError
-from ..evaluation.choices import compute_metrics
-from ..evaluation.ranking import probabilities, scores_alike, to_prediction
+from ..evaluation.answers import Answers
+from ..evaluation.choices import accuracy_of, compute_metrics
+from ..evaluation.ranking import averaged, scores_alike, to_prediction
+from ..evaluation.rows import AnsweredRows
 from ..evaluation.spans import tokenization
 from ..evaluation.submissions import FORMATS, Predicted, check_format, parquet_bytes
 from ..files.atomic import check_output, write_output
@@ -28,13 +28,16 @@ from ..spans.formats import layout_named
 from ..spans.predictions import written_predictions
 from ..tables.reading import Table
 from .evaluate_run import not_a_run
-from .folder import FOLD, find_runs, is_run, read_run, read_trained_on, text_hash
+from .folder import find_runs, is_run, read_run, read_trained_on, text_hash
 from .history import ReaderProtocol
 from .loading import is_published, load_run
+from .members import check_same_folds
 from .model import counted
 from .reader_model import answer_row, prediction_of
-from .record import Setup, differences
 from .selection import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _File(NamedTuple):
@@ -43,6 +46,7 @@ class _File(NamedTuple):
     scores: dict[str, float]
     notices: list[Notice]
     identity: Signature
+    answered: AnsweredRows | None = None
 
 
 def _predict_choices(
@@ -87,7 +91,7 @@ def _predict_choices(
         del model
     if len(folders) > 1:
         by_row = zip(rows, *each_run, strict=True)
-        made = [to_prediction(row, _joined(scores), seeds[0]) for row, *scores in by_row]
+        made = [to_prediction(row, averaged(scores), seeds[0]) for row, *scores in by_row]
     for row, result in zip(rows, made, strict=True):
         chosen = result["prediction"]
         result["answer"] = None if chosen is None else row["choices"][chosen]
@@ -95,13 +99,9 @@ def _predict_choices(
     ending, write = FORMATS[format]
     content = write(Predicted(info, made, top_k, str(identity)))
     known = [row for row in made if row["label"] is not None]
-    return _File(content, ending, compute_metrics(known) if known else {}, notices, identity)
-
-
-def _joined(scores: Sequence[Sequence[float]]) -> Sequence[float]:
-    """The logarithms of several runs' mean probabilities."""
-    by_choice = zip(*map(probabilities, scores), strict=True)
-    return [math.log(max(fmean(each), math.ulp(0))) for each in by_choice]
+    answered = AnsweredRows(table, {"": Answers.of([made], accuracy_of)})
+    metrics = compute_metrics(known) if known else {}
+    return _File(content, ending, metrics, notices, identity, answered)
 
 
 def _predict_spans(
@@ -156,6 +156,16 @@ class Predictions(Result):
     runs: list[Path]
     #: Accuracy or F1, and the other metrics, on the rows that have a label. Empty if none has.
     scores: dict[str, float]
+    answered: AnsweredRows | None = field(default=None, repr=False, compare=False)
+
+    def by_row(self, metrics: str | Sequence[str] | None = None) -> "pd.DataFrame":
+        """Each question with its answer and confidence and, if it has a label, its similarities."""
+        if self.answered is None:
+            raise UsageError("by_row() is for multiple choice. Predict with format='parquet'.")
+        return self.answered.frame(metrics)
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().as_json().items() if name != "answered"}
 
 
 @as_job()
@@ -232,7 +242,8 @@ def predict(
     if is_main_process():
         write_output(path, made.content, overwrite=overwrite or not out)
     facts = info.dataset, info.split, info.provenance, len(table.rows), folders
-    return Predictions(path, *facts, made.scores, identity=made.identity, notices=made.notices)
+    told = made.scores, made.answered
+    return Predictions(path, *facts, *told, identity=made.identity, notices=made.notices)
 
 
 def _table(
@@ -246,18 +257,3 @@ def _table(
     if split is None and not (dataset and tables.named) and "test" in tables.splits():
         split = "test"
     return tables.table_to_score(split)
-
-
-def check_same_folds(runs: Mapping[Path, Setup]) -> None:
-    """Release 0.1.0 left old folds beside new ones."""
-    first: dict[Path, tuple[Path, dict[str, Any]]] = {}
-    for run, setup in runs.items():
-        if setup.options["folds"] and FOLD.fullmatch(run.name):
-            own = setup.identity | {"folds": setup.options["folds"], "validation": None}
-            own["train"] = [each.table.fingerprint for each in setup.train]
-            other, theirs = first.setdefault(run.parent, (run, own))
-            if changed := differences(theirs, own):
-                raise UsageError(
-                    f"{other} and {run} are folds of different runs: they differ in "
-                    f"{', '.join(changed)}. Remove the older ones."
-                )

@@ -1,23 +1,57 @@
 """Makes what `train` and `evaluate` return from the records of a run, or of all its folds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
 
 import msgspec
 
+from ..data.resolve import tables_of
+from ..errors import McqaError, UsageError
 from ..evaluation.choices import ChoiceEvaluation, ChoiceTraining, compute_metrics
 from ..evaluation.spans import SpanEvaluation, SpanTraining, dialog_values
+from ..files.paths import PathLike, tables_folder, work_folder
 from ..plugins.metric import mean_of
 from ..results import Signature
-from ..tables.info import distinct_names
+from ..tables.info import TableInfo, distinct_names
+from ..tables.reading import Table
 from ..tables.schema import Row
-from .folder import read_scores
+from .folder import read_run, read_scores
 from .record import EvaluationRecord, Run, Selection, SpanRecord
 
 #: An evaluation, with its rows' scores.
 Evaluated = tuple[Any, list[Row]]
+
+
+@dataclass(frozen=True)
+class RunTable:
+    """Opens the table that a run was scored on, when its texts are needed."""
+
+    run: Path
+    info: TableInfo
+    #: By default the run's own dataset, in the work folder that the run is in.
+    dataset: PathLike | None = None
+    workdir: PathLike | None = None
+    #: The table itself, where the job has opened it.
+    table: Table | None = None
+
+    def __call__(self) -> Table:
+        if self.table:
+            return self.table
+        homes = (p.parent for p in self.run.absolute().parents if p.name == "runs")
+        home = next((each for each in homes if tables_folder(each).is_dir()), work_folder(None))
+        cause = "It has changed since."
+        for name in [self.dataset] if self.dataset else read_run(self.run).setup.datasets:
+            try:
+                table = tables_of(name, self.workdir or home).table(self.info.split)
+            except McqaError as error:
+                cause = str(error)
+            else:
+                if table.info.fingerprint == self.info.fingerprint:
+                    return table
+        raise UsageError(f"The table {self.info.signature} of {self.run} is needed. {cause}")
 
 
 def result_of(run: Path, evaluated: Sequence[Evaluated]) -> ChoiceEvaluation | SpanEvaluation:
@@ -45,6 +79,8 @@ def result_of(run: Path, evaluated: Sequence[Evaluated]) -> ChoiceEvaluation | S
         "invalid": sum(record.invalid for record in records),
         "metrics": records[0].metrics if len(records) == 1 else {},
         "identity": Signature(parts=[record.identity for record in records]),
+        "scored": [row for _, rows in evaluated for row in rows],
+        "source": None if several else RunTable(records[0].run, records[0].data.table),
     }
     if isinstance(records[0], SpanRecord):
         return _span_result(records, by_dataset, facts)
@@ -82,11 +118,11 @@ def training_result(
         "out_of_fold": out_of_fold,
     }
     if out_of_fold:
-        facts["identity"] = Signature(parts=[_over_folds(runs[0], e) for e in runs[0].validation])
+        facts["identity"] = Signature(parts=[over_folds(runs[0], e) for e in runs[0].validation])
     return (ChoiceTraining if isinstance(result, ChoiceEvaluation) else SpanTraining)(**facts)
 
 
-def _over_folds(first: Run, record: EvaluationRecord) -> Signature:
+def over_folds(first: Run, record: EvaluationRecord) -> Signature:
     """The first fold's signature, with the number of folds instead of its own."""
 
     def pooled(selection: Selection) -> Selection:

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mcqa_kit.evaluation.correlation import spearman
-from mcqa_kit.evaluation.intervals import Clusters, difference, estimate, holm
+from mcqa_kit.evaluation.intervals import difference, estimate, holm
+from mcqa_kit.evaluation.jackknife import Clusters
 
 EXPERIMENTS = 600
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ...evaluation.choices import chance
-from ...evaluation.intervals import Clusters, estimate
+from ...evaluation.intervals import estimate
+from ...evaluation.jackknife import Clusters
 from ...files.hashing import digest
 from ...tables.sampling import sample
 from ...tables.schema import Row

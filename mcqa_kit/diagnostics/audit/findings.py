@@ -1,23 +1,29 @@
 """What `audit` returns, and its checks that take one row at a time."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ...engine.loading import loading_model, token_limit
+from ...errors import UsageError
 from ...files.cells import letter
 from ...results import Result
 from ...tables.schema import Row
 
-_ROWS_NAMED = 1000
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .labels import Review
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: str
     split: str
-    #: The number of rows, and the ids of the first thousand.
+    #: The number of rows, and their ids.
     count: int
     rows: list[str]
     message: str
@@ -48,6 +54,26 @@ class Audit(Result):
     notes: list[str]
     #: Whether `strict` was asked for, and there are findings.
     failed: bool
+    #: Each split's, by which `--exclude` knows its table.
+    fingerprints: dict[str, str]
+    #: With `systems`: the review sheet of the suspect labels.
+    sheet: Path | None = None
+    review: "Review | None" = field(default=None, repr=False, compare=False)
+
+    def by_row(self, metrics: str | Sequence[str] | None = None) -> "pd.DataFrame":
+        """With `systems`: each question with their answers, its findings, and its suspicion."""
+        if self.review is None:
+            raise UsageError("by_row() shows systems' answers. Give `audit` some as `systems`.")
+        frame, split = self.review.answered.frame(metrics), self.review.answered.table.info.split
+        kinds = defaultdict(list)
+        for finding in (each for each in self.findings if each.split == split):
+            for key in finding.rows:
+                kinds[key].append(finding.kind)
+        suspicions = {each.row["id"]: each.suspicion for each in self.review.suspects}
+        return frame.assign(findings=frame.id.map(kinds), suspicion=frame.id.map(suspicions))
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().as_json().items() if name != "review"}
 
 
 def found(
@@ -56,7 +82,7 @@ def found(
     """A finding, if there are rows. The message follows their number."""
     if ids:
         text = f"{len(ids):,} {'row' if len(ids) == 1 else 'rows'}: {message}."
-        yield Finding(kind, split, len(ids), list(ids[:_ROWS_NAMED]), text, advice)
+        yield Finding(kind, split, len(ids), list(ids), text, advice)
 
 
 # A position is reported if its share is this far from its due, in points and in standard errors.

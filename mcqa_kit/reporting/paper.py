@@ -1,0 +1,202 @@
+"""What a paper needs beside its tables: a methods paragraph, BibTeX, and a page that shows all."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ..files.names import enumerated
+from ..plugins.citation import Citation, cite
+from ..plugins.registry import converters, methods
+from ..runner.record import Setup
+from .latex import escaped
+from .tables import SLOPES, scores_table, slopes_table, tabular
+
+if TYPE_CHECKING:
+    from ..experiments.findings import Findings
+    from .plots import Plot
+
+#: A paragraph's plain texts, and between them its citations.
+Prose = list[str]
+
+TRANSFER = cite(
+    "Yatskar, NAACL 2019",
+    {
+        "author": "Mark Yatskar",
+        "title": "A Qualitative Comparison of CoQA, SQuAD 2.0 and QuAC",
+        "booktitle": "Proceedings of NAACL",
+        "year": "2019",
+    },
+)
+#: How a paragraph words the shared settings. It lists the others by their names.
+_WORDING = {
+    "epochs": "{} epochs",
+    "lr": "a learning rate of {}",
+    "batch_size": "{} questions a step",
+    "max_length": "at most {} tokens",
+    "warmup": "a warm-up share of {}",
+    "weight_decay": "a weight decay of {}",
+    "precision": "{} precision",
+}
+_TOLD_ELSEWHERE = ("model", "seed", "data_seed", "device", "init", "code")
+_SOFTWARE = ("mcqa-kit", "torch", "transformers")
+_STATISTICS = (
+    "The 95% confidence intervals and the p-values come from a cluster-robust jackknife over "
+    "groups of related questions, with Bell and McCaffrey's degrees of freedom{}. The p-values are "
+    "corrected by Holm's method. "
+)
+
+
+def methods_prose(findings: Findings) -> Prose:
+    """From the same fields as the signatures."""
+    systems = [arm.runs for each in findings.results for arm in each.arms]
+    systems += [line.members for table in findings.transfers for line in table.lines]
+    by_title: dict[str, list[Setup]] = defaultdict(list)
+    for run, _ in itertools.chain(*systems):
+        by_title[run.setup.title].append(run.setup)
+    named = {t: _citation(methods.by_name.get(own[0].method)) for t, own in by_title.items()}
+    prose = ["We compare ", *_listed(named), " on ", *_listed(_datasets(findings)), ". "]
+    prose += ["Transfer between datasets follows earlier work", TRANSFER, ". "] * bool(
+        findings.transfers
+    )
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for title, own in by_title.items():
+        alike[_training(own), _settings(own, "settings")].append(title)
+    for (training, settings), titles in alike.items():
+        verb = "are" if titles[1:] else "is"
+        prose += [
+            f"{enumerated(titles)} {verb} {training}{f', with {settings}' * bool(settings)}. "
+        ]
+    for title, own in by_title.items():
+        if settings := _settings(own, "method_settings"):
+            prose += [f"{title} has {settings}. "]
+    seeds = sorted({len(each) for each in systems if each[0][0].setup.seed is not None})
+    several = any(count > 1 for count in seeds)
+    prose += [f"Scores are means over {_either(seeds)} seeds. "] * several
+    seeded = ", and allow for the variance between seeds"
+    prose += [_STATISTICS.format(seeded if several else ", and rest on single runs")]
+    if findings.headings:
+        prose += [
+            f"Answer similarity ({enumerated(findings.headings.values())}) compares the correct "
+            "answer with each wrong one, and the difference between two systems on each question "
+            "is regressed on its mean. "
+        ]
+    setups = list(itertools.chain(*by_title.values()))
+    used = {name: _either(each.settings.get(name) for each in setups) for name in _SOFTWARE}
+    return [*prose, f"We used {enumerated(f'{k} {v}' for k, v in used.items() if v)}."]
+
+
+def _either(values: Iterable[object]) -> str:
+    texts = (f"{v:,}" if type(v) is int else str(v) for v in values if v is not None)
+    return " or ".join(dict.fromkeys(texts))
+
+
+def _training(setups: Sequence[Setup]) -> str:
+    models = _either(each.settings.get("model") for each in setups)
+    if sizes := sorted({sum(part.rows for part in each.train) for each in setups if each.train}):
+        count = _either(sizes) if len(sizes) < 5 else f"{sizes[0]:,} to {sizes[-1]:,}"
+        return f"trained from {models} on {count} questions"
+    return "evaluated without training" + f" on {models}" * bool(models)
+
+
+def _settings(setups: Sequence[Setup], kind: str) -> str:
+    own = [getattr(each, kind) for each in setups]
+    names = dict.fromkeys(
+        n for each in own for n in each if n not in (*_TOLD_ELSEWHERE, *_SOFTWARE)
+    )
+    values = {name: _either(each.get(name) for each in own) for name in names}
+    told = [_WORDING.get(n, f"{n} = {{}}").format(v) for n, v in values.items() if v]
+    return enumerated("1 epoch" if each == "1 epochs" else each for each in told) if told else ""
+
+
+def _datasets(findings: Findings) -> dict[str, Citation | None]:
+    scored = [(each.data, each.comparison.n) for each in findings.results]
+    scored += [(table.data.table, table.lines[0].n) for table in findings.transfers]
+    found = {}
+    for info, n in scored:
+        source = "" if info.provenance == "official" else f" ({info.provenance} data)"
+        converter = converters.by_name.get(info.dataset.removesuffix("_choice"))
+        cited = None if info.provenance == "sample" else _citation(converter)
+        found[f"{n:,} {info.split} questions of {info.dataset}{source}"] = cited
+    return found
+
+
+def _citation(plugin: object) -> Citation | None:
+    """A plug-in may give its citation as plain text."""
+    text = getattr(plugin, "citation", "")
+    if isinstance(text, Citation) or not text:
+        return text or None
+    return cite(text, dict.fromkeys(("key", "note"), _balanced(escaped(text))))
+
+
+def _balanced(latex: str) -> str:
+    """BibTeX counts a brace even after a backslash."""
+    return latex.replace(r"\{", r"\textbraceleft{}").replace(r"\}", r"\textbraceright{}")
+
+
+def _listed(cited: dict[str, Citation | None]) -> Iterator[str]:
+    for number, (name, citation) in enumerate(cited.items()):
+        yield ("" if not number else ", " if number < len(cited) - 1 else " and ") + name
+        yield from [citation] if citation else []
+
+
+def as_plain(prose: Prose) -> str:
+    return "".join(f" ({each})" if isinstance(each, Citation) else each for each in prose)
+
+
+def bibtex(prose: Prose) -> str:
+    cited = (each.entries for each in prose if isinstance(each, Citation))
+    return "\n".join(f"{entry}\n" for entry in {k: v for e in cited for k, v in e.items()}.values())
+
+
+def paper_files(
+    findings: Findings, plots: Sequence[Plot], tables: Sequence[str]
+) -> dict[str, bytes]:
+    """`tables` names the wide ones that are written beside these."""
+    prose = methods_prose(findings)
+    paragraph = (
+        rf"~\cite{{{','.join(each.entries)}}}" if isinstance(each, Citation) else escaped(each)
+        for each in prose
+    )
+    files = {"methods.tex": "".join(paragraph) + "\n", "references.bib": bibtex(prose)}
+    body = [r"\section*{Finding}", escaped(" ".join(findings.finding))]
+    body += [r"\section*{Methods}", r"\input{methods}"]
+    if findings.results:
+        files["scores.tex"] = tabular(scores_table(findings))
+        body += _table("scores", _scores_caption(findings.results[0].metric), "table")
+    if slopes := slopes_table(findings):
+        files["slopes.tex"] = tabular(slopes)
+        body += _table("slopes", escaped(SLOPES), "table*")
+    for name in tables:
+        body += _table(name, _scores_caption("F1"), "table*")
+    for plot in (each for each in plots if each.section is None):
+        graphic = rf"\includegraphics{{{plot.name}}}\caption{{{escaped(plot.caption)}}}"
+        body += [rf"\begin{{figure}}[htbp]\centering{graphic}\end{{figure}}"]
+    body += [r"\bibliographystyle{plain}", r"\bibliography{references}"] * bool(bibtex(prose))
+    files["paper.tex"] = "\n".join([_PREAMBLE, *body, r"\end{document}", ""])
+    return {name: text.encode() for name, text in files.items()}
+
+
+_PREAMBLE = r"""% Made by mcqa-kit. Run pdflatex, bibtex, and pdflatex twice.
+% Its columns are those of an ACL paper.
+\documentclass[twocolumn]{article}
+\usepackage[a4paper,margin=2.5cm,columnsep=0.6cm]{geometry}
+\usepackage{booktabs,graphicx}
+\newcommand{\fitted}[1]{\sbox0{#1}\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi}
+\sloppy
+\begin{document}"""
+
+
+def _scores_caption(metric: str) -> str:
+    return (
+        rf"Mean {metric} $\pm$ its standard deviation over seeds, with the best in bold. "
+        r"Against the baseline, $^{*}$ is $p < 0.05$ and $^{**}$ is $p < 0.01$ after Holm's "
+        r"correction. $^{\dagger}$ marks runs that are near chance or have collapsed."
+    )
+
+
+def _table(name: str, caption: str, kind: str) -> list[str]:
+    start = rf"\begin{{{kind}}}[tbp]\centering\small\fitted{{\input{{{name}}}}}"
+    return [start, rf"\caption{{{caption}}}\end{{{kind}}}"]
