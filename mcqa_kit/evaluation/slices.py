@@ -1,7 +1,9 @@
 """Scores and differences on parts of the rows: by a field, or in bands of a number."""
 
 import difflib
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -119,7 +121,8 @@ def bands_of(values: Vector) -> Positions:
 
 
 def _extent(values: NDArray[Any]) -> str:
-    ends = (f"{round(each, 2):g}" for each in (values.min(), values.max()))
+    """To four digits, or whole."""
+    ends = (f"{v:.4g}" if abs(v) < 1000 else f"{v:.0f}" for v in (values.min(), values.max()))
     return " to ".join(dict.fromkeys(ends))
 
 
@@ -141,7 +144,13 @@ def _values(rows: AnsweredRows, by: str, options: MetricOptions) -> tuple[list[A
         return [row[by] for row in questions], False
     metas, name = [msgspec.json.decode(row["meta"]) for row in questions], by.removeprefix("meta.")
     if any(name in each for each in metas):
-        return [None if each.get(name) == "" else each.get(name) for each in metas], False
+        values = [None if each.get(name) == "" else each.get(name) for each in metas]
+        # A CSV file has its numbers as text.
+        with suppress(TypeError, ValueError):
+            numbers = [None if each is None else float(each) for each in values]
+            if len(set(numbers)) > _MOST_NUMBERS and all(math.isfinite(n or 0) for n in numbers):
+                return numbers, True
+        return values, False
     if by == "length":
         return list(map(_words, questions)), True
     if by in registry.metrics.by_name:

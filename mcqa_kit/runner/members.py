@@ -145,10 +145,9 @@ def evaluate_together(
 ) -> ChoiceEvaluation | SpanEvaluation:
     """Folds or an ensemble, as one system."""
     runs = {path: read_runs(path) for path in paths_of(named, workdir)}
-    limit, table = checked_options({"eval_limit": limit}).eval_limit, None
-    if dataset or split or limit:
-        table = table_for(runs, dataset, split, workdir)
-    members = list(members_on(runs, table, workdir, loading, limit).values())
+    limit = checked_options({"eval_limit": limit}).eval_limit
+    table = table_for(runs, dataset, split, workdir)
+    members = list(members_on(runs, table, workdir, loading, limit, whole=True).values())
     return Member.ensemble(Path(os.path.commonpath([p.absolute() for p in runs])), members).result()
 
 
@@ -252,10 +251,16 @@ def members_on(
     if table is None and any(len(own[0].validation) > 1 for own in runs.values()):
         raise UsageError("A run was trained on several datasets. Choose one with --dataset.")
     found = {path: member for path, own in runs.items() if (member := _validated(path, own, table))}
-    keys = {each.data.key for each in found.values()}
-    # A hold-out's other rows were trained on, so scoring them would add nothing.
-    sampled = whole and any(m.data.sampling and not m.data.is_held_out for m in found.values())
-    if table and (limit or sampled or len(found) < len(runs) or len(keys) > 1):
+    held_out = any(record.data.is_held_out for m in found.values() for _, record in m.parts)
+    afresh = limit or {loading.get("precision", "auto"), loading.get("engine", "auto")} != {"auto"}
+    if afresh and held_out:
+        raise UsageError(
+            "Held-out answers are taken as they were stored. Leave out --eval-limit, --precision "
+            "and --engine, or name one run."
+        )
+    sampled = whole and not held_out and any(each.data.sampling for each in found.values())
+    alike = len(found) == len(runs) and len({each.data.key for each in found.values()}) == 1
+    if table and (afresh or sampled or not alike):
         from .evaluate_run import evaluation_on
 
         data = sampled_rows(table, TrainOptions(eval_limit=limit), held=True)
@@ -263,10 +268,6 @@ def members_on(
             if not (own[1:] and path in found):
                 made = [(run, evaluation_on(run.validation[0].run, data, loading)) for run in own]
                 found[path] = Member.ensemble(path, [Member.of_run(*each) for each in made])
-            elif limit:
-                raise UsageError(
-                    "--eval-limit does not apply to out-of-fold answers. Leave it out."
-                )
     return {
         path: replace(found[path], source=replace(found[path].source, table=table, workdir=workdir))
         for path in runs

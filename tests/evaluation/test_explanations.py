@@ -198,3 +198,20 @@ def test_a_plan_says_when_more_seeds_or_more_questions_cannot_help():
     noisy_seeds = sample_size(*experiment(draw, [1] * 9000, 3, 0, 0.3), 3)
     assert (few_rows.seeds, few_rows.designs[0].questions > 300) == (None, True)
     assert (noisy_seeds.questions, noisy_seeds.seeds > 3) == (None, True)
+
+
+def slice_rate(sizes, seeds, effect, count):
+    """How often a slice with a tenth of the rows, which gathers in some groups, stands out."""
+    draw, groups, found = np.random.default_rng(seeds), groups_of(sizes), []
+    for _ in range(count):
+        inside = draw.normal(size=len(sizes))[groups] + draw.normal(size=len(groups)) > 1.8
+        ease = 1.2 + draw.normal(size=len(sizes))[groups] / 2 - effect * inside
+        scores = 100.0 * (ease + draw.normal(size=(seeds, len(groups))) > 0)
+        contrast = Regression([scores], groups, 1.0 * inside)
+        found.append(contrast.is_testable and slope([contrast]).p < 0.05)
+    return np.mean(found)
+
+
+def test_a_slice_stands_out_only_where_it_differs():
+    assert slice_rate(SIZES["sizes of 100 / k"], 1, 0, 300) <= 0.07
+    assert slice_rate(SIZES["independent rows"], 1, 1.5, 40) >= 0.8

@@ -31,7 +31,7 @@ def quiz(own_table):
         {
             "question": f"{FORMULA} {n}",
             "choices": ["a b c d", "a b c x" if n >= 80 else "a x y z", "none"],
-            "meta": json.dumps({"subject": "rare" if n < 20 else "usual", "year": 1900 + n}),
+            "meta": json.dumps({"subject": "rare" if n < 20 else "usual", "year": f"{1900 + n}"}),
         }
         for n in range(160)
     ]

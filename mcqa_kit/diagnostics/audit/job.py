@@ -106,7 +106,7 @@ def _with_suspects(
     name = f"{result.dataset}-{table.info.split}-{digest(str(identity))[:8]}.csv"
     path = as_path(sheet) if sheet else work_folder(workdir) / "reviews" / name
     # The same audit has the same sheet, which someone may have filled in since.
-    if checked.suspects and (sheet or overwrite or not path.exists()):
+    if checked.suspects and (sheet or not path.exists()):
         write_sheet(table, checked.suspects, path, overwrite)
     likely = sum(each.suspicion >= 0.5 for each in checked.suspects)
     suspects = found_rows(
