@@ -1,9 +1,12 @@
 """sacrebleu's sentence BLEU with the effective order."""
 
-from collections import Counter
+import functools
+import itertools
 from collections.abc import Sequence
 
 from mcqa_kit.plugins import Metric, MetricOptions, Scores
+
+from ._words import Numbered, numbered_pairs
 
 _ORDERS = range(1, 5)
 
@@ -14,43 +17,46 @@ def score(references: Sequence[str], candidates: Sequence[str], options: MetricO
     from mcqa_kit.spans.scripts import spaced
 
     bleu = sacrebleu.BLEU(effective_order=True)
-    words = {
-        text: bleu.tokenizer(spaced(text).rstrip()).split() for text in {*references, *candidates}
-    }
+
     # Few different counts occur, so each is scored once.
-    by_counts: dict[tuple[int, ...], float] = {}
-    values = []
-    for reference, candidate in zip(references, candidates, strict=True):
-        right, given = words[reference], words[candidate]
-        matches = _matches(right, given)
-        counts = (*matches, len(given), len(right))
-        if counts not in by_counts:
-            totals = [max(len(given) - order + 1, 0) for order in _ORDERS]
-            by_counts[counts] = bleu.compute_bleu(
-                matches, totals, len(given), len(right), bleu.smooth_method, effective_order=True
-            ).score
-        values.append(by_counts[counts])
+    @functools.cache
+    def of_counts(right: int, given: int, *matches: int) -> float:
+        totals = [max(given - order + 1, 0) for order in _ORDERS]
+        counts = list(matches), totals, given, right
+        return float(bleu.compute_bleu(*counts, bleu.smooth_method, effective_order=True).score)
+
+    def tokenize(word: str) -> list[str]:
+        return str(bleu.tokenizer(spaced(word))).split()
+
+    values: list[float] = []
+    for right, given in numbered_pairs(references, candidates, tokenize):
+        values += map(of_counts, map(len, right), map(len, given), *_matches(right, given))
     return Scores(values, f"sacrebleu-{sacrebleu.__version__},tok=13a,smooth=exp,effective-order")
 
 
-def _matches(right: list[str], given: list[str]) -> list[int]:
-    """For each order, the candidate's n-grams that the reference has, clipped to its counts."""
-    matches = [0] * len(_ORDERS)
+def _matches(right: Numbered, given: Numbered) -> list[list[int]]:
+    """For each order and pair, the candidate's n-grams that the reference has, clipped to its
+    counts."""
+    import numpy as np
+
+    lengths = np.fromiter(map(len, right + given), np.int64)
+    tokens = np.fromiter(itertools.chain(*right, *given), np.int64)
+    texts, ends = np.arange(len(lengths)).repeat(lengths), lengths.cumsum().repeat(lengths)
+    sides, pairs = np.divmod(texts, len(right))
+    # Each n-gram is numbered within its pair. Only one that both texts have can grow into a match.
+    starts, grams, matches = np.arange(len(tokens)), pairs, []
     for order in _ORDERS:
-        ours, theirs = _ngrams(given, order), _ngrams(right, order)
-        unique = set(ours)
-        if len(unique) == len(ours):
-            found = len(unique.intersection(theirs))
-        else:
-            found = (Counter(ours) & Counter(theirs)).total()
-        if not found:
-            break
-        matches[order - 1] = found
+        longer = grams << 32 | tokens[starts + order - 1]
+        distinct, grams = np.unique(longer, return_inverse=True)
+        shared = (
+            np.bincount(2 * grams + sides[starts], None, 2 * len(distinct)).reshape(-1, 2).min(1)
+        )
+        owners = np.empty(len(distinct), np.int64)
+        owners[grams] = pairs[starts]
+        matches.append(np.bincount(owners, shared, len(right)).astype(int).tolist())
+        grows = (shared[grams] > 0) & (starts + order < ends[starts])
+        starts, grams = starts[grows], grams[grows]
     return matches
-
-
-def _ngrams(words: list[str], order: int) -> list[tuple[str, ...]]:
-    return list(zip(*[words[start:] for start in range(order)], strict=False))
 
 
 METRIC = Metric("bleu", "BLEU", score)

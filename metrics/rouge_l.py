@@ -5,6 +5,8 @@ from importlib.metadata import version
 
 from mcqa_kit.plugins import Metric, MetricOptions, Scores
 
+from ._words import numbered_pairs
+
 
 def score(references: Sequence[str], candidates: Sequence[str], options: MetricOptions) -> Scores:
     import regex
@@ -14,18 +16,14 @@ def score(references: Sequence[str], candidates: Sequence[str], options: MetricO
     from mcqa_kit.spans.scripts import spaced
 
     word = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
-    numbers: dict[str, int] = {}
 
-    def numbered(text: str) -> list[int]:
-        words = tokenize(text, None) if text.isascii() else word.findall(spaced(text).lower())
-        return [numbers.setdefault(each, len(numbers)) for each in words]
+    def words(text: str) -> list[str]:
+        return list(tokenize(text, None) if text.isascii() else word.findall(spaced(text).lower()))
 
-    tokens = {text: numbered(text) for text in {*references, *candidates}}
-    values = []
-    for reference, candidate in zip(references, candidates, strict=True):
-        right, given = tokens[reference], tokens[candidate]
-        shared = LCSseq.similarity(right, given)
-        values.append(200 * shared / (len(right) + len(given)) if shared else 0.0)
+    values: list[float] = []
+    for right, given in numbered_pairs(references, candidates, words):
+        found = zip(map(LCSseq.similarity, right, given), right, given, strict=True)
+        values += [200 * shared / (len(a) + len(b)) if shared else 0.0 for shared, a, b in found]
     return Scores(values, f"rouge-score-{version('rouge-score')},f-measure,no-stemming")
 
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-import pyarrow as pa
-
 from ..errors import McqaError, UsageError
 from ..files.hashing import digest
 from ..files.paths import PathLike, as_path, tables_folder, work_folder
@@ -130,7 +128,7 @@ def load(
 
     table = tables_of(dataset, workdir).table_to_score(split)
     return datasets.Dataset(
-        pa.Table.from_pylist(table.rows, arrow_schema(table.info.kind)),
+        table.columns().cast(arrow_schema(table.info.kind)),
         info=datasets.DatasetInfo(description=table.info.signature),
         split=datasets.NamedSplit(table.info.split),
         fingerprint=table.info.fingerprint[:16],

@@ -39,7 +39,7 @@ class Tables:
         return [s for s in SPLITS if s in self._opened or self._stored(s)]
 
     def is_labelled(self, split: str) -> bool:
-        return bool(self.table(split).labelled)
+        return bool(self.table(split).labelled_positions)
 
     def labelled_splits(self) -> list[str]:
         return [split for split in self.splits() if self.is_labelled(split)]
@@ -76,7 +76,9 @@ class Tables:
     def table_for_predictions(self, split: str | None, files: Sequence[Path]) -> Table:
         """Row numbers fit every split, and `predict` takes the test split unless it is told."""
         table = self.table_to_score(split)
-        numbered = table.info.kind == "choice" and table.rows[0]["source_id"] == "0"
+        numbered = (
+            table.info.kind == "choice" and table.take([0], "source_id")[0]["source_id"] == "0"
+        )
         bare = [file for file in files if numbered and _has_bare_ids(file)]
         if bare and not (split or self.named) and "test" in self.splits():
             raise UsageError(f"The ids in {bare[0]} could be of any split. Say which with --split.")

@@ -147,7 +147,7 @@ class AnswerPairs:
         self.references: list[str] = []
         self.candidates: list[str] = []
         self._ends: list[int] = []
-        if not table.of_kind("choice").labelled:
+        if not table.of_kind("choice").labelled_positions:
             raise UsageError(
                 f"{table.info.dataset} {table.info.split} has no labels, so its correct answers "
                 "are unknown. Choose a labelled split with --split."
@@ -166,7 +166,7 @@ class AnswerPairs:
             )
 
     def by_row(self, values: Sequence[float]) -> list[float]:
-        return [fmean(values[start:end]) for start, end in itertools.pairwise([0, *self._ends])]
+        return [math.fsum(values[a:b]) / (b - a) for a, b in itertools.pairwise([0, *self._ends])]
 
 
 @as_job()
@@ -199,7 +199,10 @@ def similarity(
     tables = [each.table_to_score(split) for each in sets]
     target = _target(out, overwrite)
     options = MetricOptions(model, device, precision, trust_remote_code, engine, prefix)
-    measured = measure([Rows(table, table.labelled) for table in tables], chosen, options)
+    needed = [
+        t.of_kind("choice").take(t.labelled_positions, "id", "choices", "label") for t in tables
+    ]
+    measured = measure(list(map(Rows, tables, needed)), chosen, options)
     stored = [(run, each) for run, own in readable_runs(workdir) for each in own]
     results, pairs = (
         [],
@@ -286,7 +289,7 @@ def _scored(
     cure = "Check it, or leave it out with --metrics."
     try:
         scored = metric.score(references, candidates, options)
-        values = [float(value) for value in scored.values]
+        values = list(map(float, scored.values))
     except McqaError:
         raise
     # A metric may be anyone's code.

@@ -165,8 +165,8 @@ def _train_and_write(
     if plan.revision:
         check_revision(plan.model, plan.revision)
     history, truncated = _fit(plan, model, folder, report) if plan.train else (History(), 0)
-    rows = [row for each in plan.train for row in each.rows]
-    seen = {"id": [row["id"] for row in rows], "text": list(map(text_hash, rows))}
+    hashed = [(row["id"], text_hash(row)) for each in plan.train for row in each.rows]
+    seen = {"id": [key for key, _ in hashed], "text": [text for _, text in hashed]}
     if plan.init:
         seen = {name: each + seen[name] for name, each in read_trained_on(plan.init).items()}
     results = [model.evaluate(data, set(seen["text"]), folder) for data in plan.validation]

@@ -147,7 +147,9 @@ class ChoiceAnswer:
 class ChoiceModel(Model):
     method: ChoiceMethod
 
-    def training_questions(self, plan: Plan) -> list[Row]:
+    def training_questions(self, plan: Plan) -> Sequence[Row]:
+        if len(plan.train) == 1:
+            return plan.train[0].rows
         return [row for each in plan.train for row in each.rows]
 
     def scores(

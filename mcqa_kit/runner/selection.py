@@ -1,5 +1,6 @@
 """Selects the dataset, and the rows to train and to evaluate on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..data.table_sets import Tables
@@ -18,7 +19,7 @@ _TUNING_SHARE, _MOST_TO_TUNE_ON = 0.1, 5000
 @dataclass(frozen=True)
 class Rows:
     table: Table
-    rows: list[Row]
+    rows: Sequence[Row]
     sampling: Sampling = ()
 
     @property
@@ -41,24 +42,36 @@ def only_dataset(workdir: PathLike | None, kind: str) -> str:
 
 def sampled_rows(table: Table, options: TrainOptions, *, held: bool) -> Rows:
     """A table's labelled rows: those that are `held` for evaluation, or those to train on."""
-    rows, seed = table.labelled, options.data_seed
-    steps: list[tuple[str, int | float | str]] = []
-    if not rows:
+    positions, seed = table.labelled_positions, options.data_seed
+    if not positions:
         raise UsageError(
             f"{table.info.dataset} {table.info.split} has no labels, so there is nothing to "
             "score. Choose a labelled split, or write its answers with `mcqa-kit predict`."
         )
-    if options.holdout:
-        rows = hold_out(rows, options.holdout, seed)[held]
-        steps.append(("held-out" if held else "not-held-out", options.holdout))
-    if options.folds and options.fold:
-        rows = fold(rows, options.fold, options.folds, seed)[held]
-        steps.append(("fold" if held else "not-fold", f"{options.fold}/{options.folds}"))
-    limit = options.eval_limit if held else options.limit
-    if limit and limit < len(rows):
-        rows = sample(rows, limit, seed)
-        steps.append(("sample", limit))
-    return Rows(table, rows, (*steps, ("seed", seed)) if steps else ())
+    is_choice, limit = table.info.kind == "choice", options.eval_limit if held else options.limit
+    steps: list[tuple[str, int | float | str]] = []
+    if options.holdout or options.fold or limit:
+        columns = ("id", "group_id") if is_choice else ("dialog_id", "context")
+        keys = list(table.take(positions, *columns))
+        for position, row in zip(positions, keys, strict=True):
+            row["position"] = position
+        if options.holdout:
+            keys = hold_out(keys, options.holdout, seed)[held]
+            steps.append(("held-out" if held else "not-held-out", options.holdout))
+        if options.folds and options.fold:
+            keys = fold(keys, options.fold, options.folds, seed)[held]
+            steps.append(("fold" if held else "not-fold", f"{options.fold}/{options.folds}"))
+        if limit and limit < len(keys):
+            keys = sample(keys, limit, seed)
+            steps.append(("sample", limit))
+        positions = [row["position"] for row in keys]
+    # Training reads a choice table once, in order, so its rows can stay in Arrow.
+    rows = table.take(positions)
+    return Rows(
+        table,
+        rows if is_choice and not held else list(rows),
+        (*steps, ("seed", seed)) if steps else (),
+    )
 
 
 def checked_splits(tables: Tables, options: TrainOptions) -> tuple[str, str]:
@@ -88,7 +101,7 @@ def select(tables: Tables, kind: str, options: TrainOptions, tuning: bool) -> tu
         )
     pool = sampled_rows(table, replace(options, limit=None), held=False)
     # Another seed than the hold-out's own, whose first groups are gone already.
-    kept, held = hold_out(pool.rows, _TUNING_SHARE, options.data_seed + 1)
+    kept, held = hold_out(list(pool.rows), _TUNING_SHARE, options.data_seed + 1)
     parts = (
         ("not-tuning", kept, options.limit),
         ("tuning", held, options.eval_limit or _MOST_TO_TUNE_ON),

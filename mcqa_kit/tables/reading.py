@@ -1,10 +1,12 @@
 """Opens a table. One that is not as this package wrote it is validated, and marked as own."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import msgspec
 import pyarrow as pa
@@ -16,7 +18,7 @@ from ..jobs import note_input
 from .info import FORMAT, METADATA_KEY, TableInfo
 from .schema import Row, RowChecker, arrow_schema, json_schemas
 from .splits import split_mentioned
-from .writing import BATCH_ROWS, Fingerprint, batched
+from .writing import BATCH_ROWS, SEAL_KEY, Fingerprint, as_parquet, batched, seal
 
 
 class DamagedTable(DataError):
@@ -31,16 +33,67 @@ class _OtherColumns(DataError):
     pass
 
 
+class ArrowRows(Sequence[Row]):
+    """Rows that become dicts a batch at a time, as they are read."""
+
+    def __init__(self, columns: pa.Table) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return int(self.columns.num_rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return _as_dicts(self.columns.to_batches(BATCH_ROWS))
+
+    def __getitem__(self, index: Any) -> Any:
+        taken = range(len(self))[index]
+        if isinstance(taken, int):
+            return self[taken : taken + 1][0]
+        if taken.step != 1:
+            return [self[position] for position in taken]
+        return list(ArrowRows(self.columns.slice(taken.start, len(taken))))
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
     info: TableInfo
-    rows: list[Row] = field(repr=False)
+    #: The Parquet file as it was when it was checked. Columns are decoded as they are needed.
+    content: bytes = field(repr=False)
+
+    def columns(self, *names: str) -> pa.Table:
+        """By default, all."""
+        wanted = list(names or arrow_schema(self.info.kind).names)
+        with _opened(self.path, self.content) as (file, _, _):
+            return file.read(wanted, use_threads=False)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        with _opened(self.path, self.content) as (file, kind, _):
+            return list(_rows(file, kind))
 
     @property
     def labelled(self) -> list[Row]:
-        column = "label" if self.info.kind == "choice" else "answer_type"
-        return [row for row in self.rows if row[column] is not None]
+        return [self.rows[position] for position in self.labelled_positions]
+
+    @cached_property
+    def labelled_positions(self) -> Sequence[int]:
+        (labels,) = self.columns("label" if self.info.kind == "choice" else "answer_type").columns
+        if not labels.null_count:
+            return range(len(labels))
+        return [number for number, label in enumerate(labels.to_pylist()) if label is not None]
+
+    def take(self, positions: Sequence[int], *names: str) -> ArrowRows:
+        """The rows at these positions, which ascend, with the named columns or all."""
+        columns = self.columns(*names)
+        if len(positions) == len(columns):
+            return ArrowRows(columns)
+        kept = bytearray(len(columns))
+        for position in positions:
+            kept[position] = 1
+        # From a buffer, since Arrow imports pandas to convert a list.
+        mask = pa.Array.from_buffers(pa.uint8(), len(kept), [None, pa.py_buffer(kept)])
+        return ArrowRows(columns.filter(mask.cast(pa.bool_())))
 
     def of_kind(self, kind: str) -> Self:
         name = self.info.dataset
@@ -61,11 +114,18 @@ class _Version(msgspec.Struct):
 
 def open_table(path: Path, fault: OnFault = stop) -> Table:
     note_input(path)
-    with _opened(path) as (file, kind, info):
+    with _reading(path):
+        content = path.read_bytes()
+    with _opened(path, content) as (file, kind, info):
+        if info and _is_sealed(file, kind, info, content):
+            return Table(path, info, content)
         rows = list(_rows(file, kind))
-        if not _is_unchanged(file, kind, info, rows):
+        if not (info and _is_unchanged(file, kind, info, rows)):
             rows, info = _adopt(path, kind, rows, info, fault)
-    return Table(path, cast(TableInfo, info), rows)
+            content = as_parquet(rows, kind) if fault is stop else content
+    table = Table(path, info, content)
+    vars(table)["rows"] = rows
+    return table
 
 
 def stated_info(path: Path) -> TableInfo | None:
@@ -91,34 +151,62 @@ def kind_of(path: Path) -> str:
 
 
 def info_if_unchanged(path: Path) -> TableInfo | None:
-    """What a table says of itself, if its rows are as this package wrote them. This streams."""
+    """What a table says of itself, if its rows are as this package wrote them."""
     with _opened(path) as (file, kind, info):
-        return info if _is_unchanged(file, kind, info, _rows(file, kind)) else None
+        same = info and (
+            _is_sealed(file, kind, info, path.read_bytes())
+            or _is_unchanged(file, kind, info, _rows(file, kind))
+        )
+        return info if same else None
 
 
 def _rows(file: pq.ParquetFile, kind: str) -> Iterator[Row]:
-    names, context = arrow_schema(kind).names, None
-    for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-        for row in batch.select(names).to_pylist():
-            # The rows of one passage share one copy of it.
+    names = arrow_schema(kind).names
+    batches = file.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
+    return _as_dicts(batch.select(names) for batch in batches)
+
+
+def _as_dicts(batches: Iterable[pa.RecordBatch]) -> Iterator[Row]:
+    context = None
+    for batch in batches:
+        rows = batch.to_pylist()
+        # The rows of one passage share one copy of it.
+        for row in rows if "context" in batch.schema.names else ():
             context = row["context"] = context if row["context"] == context else row["context"]
-            yield row
+        yield from rows
 
 
-def _is_unchanged(
-    file: pq.ParquetFile, kind: str, info: TableInfo | None, rows: Iterable[Row]
-) -> bool:
+def _is_sealed(file: pq.ParquetFile, kind: str, info: TableInfo, content: bytes) -> bool:
+    """A table of release 0.1.0 has no seal, and one that another program wrote again has broken
+    it."""
+    footer = file.metadata
+    data = memoryview(content)[: -8 - footer.serialized_size]
+    return (file.schema_arrow.names, footer.num_rows) == (
+        arrow_schema(kind).names,
+        info.rows,
+    ) and footer.metadata.get(SEAL_KEY) == seal(hashlib.sha256(data), info.fingerprint)
+
+
+def _is_unchanged(file: pq.ParquetFile, kind: str, info: TableInfo, rows: Iterable[Row]) -> bool:
     same_columns = file.schema_arrow.names == arrow_schema(kind).names
-    return info is not None and same_columns and info.fingerprint == _fingerprint(rows)
+    return same_columns and info.fingerprint == _fingerprint(rows)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, str, TableInfo | None]]:
+def _opened(
+    path: Path, content: bytes | None = None
+) -> Iterator[tuple[pq.ParquetFile, str, TableInfo | None]]:
+    source = path if content is None else pa.BufferReader(content)
+    with _reading(path), pq.ParquetFile(source, pre_buffer=False) as file:
+        stated = (file.metadata.metadata or {}).get(METADATA_KEY.encode())
+        info = _decode(path, stated) if stated else None
+        yield file, _kind_of(path, file.schema_arrow.names), info
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            stated = (file.metadata.metadata or {}).get(METADATA_KEY.encode())
-            info = _decode(path, stated) if stated else None
-            yield file, _kind_of(path, file.schema_arrow.names), info
+        yield
     except PermissionError as error:
         raise DataError(f"{path} cannot be read: permission denied. Allow reading it.") from error
     except (OSError, pa.ArrowException, UnicodeDecodeError, msgspec.DecodeError) as error:

@@ -1,8 +1,10 @@
 """Streams rows into a Parquet file."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -14,6 +16,7 @@ from .info import METADATA_KEY, TableInfo
 from .schema import Row, arrow_schema
 
 BATCH_ROWS = 2048
+SEAL_KEY = b"mcqa_kit_seal"
 _BATCH_CHARACTERS = 2**25
 
 
@@ -46,6 +49,21 @@ class Fingerprint:
         return self._hash.hexdigest()
 
 
+def seal(data: Any, fingerprint: str) -> bytes:
+    """Ties a fingerprint to the hash of the bytes before a file's footer. While those are
+    unchanged, the rows need not be hashed again."""
+    data.update(fingerprint.encode())
+    return str(data.hexdigest()).encode()
+
+
+def as_parquet(rows: list[Row], kind: str) -> bytes:
+    schema, content = arrow_schema(kind), io.BytesIO()
+    with pq.ParquetWriter(content, schema) as writer:
+        for batch in batched(rows):
+            writer.write_table(_as_arrow(batch, Fingerprint().add(batch), schema))
+    return content.getvalue()
+
+
 def write_table(
     path: Path, kind: str, rows: Iterable[Row], describe: Callable[[int], TableInfo]
 ) -> TableInfo:
@@ -62,7 +80,11 @@ def write_table(
             fingerprint=str(fingerprint),
             relative_origin=relative_to_folder(info.origin, path.parent),
         )
-        writer.add_key_value_metadata({METADATA_KEY: msgspec.json.encode(info)})
+        file.flush()
+        with path.open("rb") as written:
+            data = hashlib.file_digest(written, "sha256")
+        stated = {METADATA_KEY: msgspec.json.encode(info), SEAL_KEY: seal(data, info.fingerprint)}
+        writer.add_key_value_metadata(stated)
     return info
 
 

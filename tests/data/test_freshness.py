@@ -97,3 +97,23 @@ def test_another_programs_table_is_validated(own_table, row, cause):
     path = own_table("t.parquet", [{"choices": ["a", "b"]}, {"choices": ["a", "b"]} | row])
     with pytest.raises(mcqa_kit.DataError, match=f"row 2: .*{cause}"):
         mcqa_kit.load(path)
+
+
+@pytest.mark.parametrize("edit", ["label", "names", "fewer"])
+def test_a_table_that_is_written_again_with_its_metadata_is_not_trusted(edit):
+    (made,) = mcqa_kit.convert("sample", split="validation").tables
+    file = pq.ParquetFile(made.path)
+    table, stated = file.read(), file.metadata.metadata
+    swapped = {"context": "question", "question": "context"}
+    table = {
+        "label": table.set_column(6, "label", [[0] * len(table)]),
+        "names": table.rename_columns(swapped),
+        "fewer": table.slice(1),
+    }[edit]
+    with pq.ParquetWriter("validation.parquet", table.schema, compression="zstd") as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({k: v for k, v in stated.items() if b"mcqa" in k})
+    assert mcqa_kit.load(made.path).info.description == made.signature
+    loaded = mcqa_kit.load("validation.parquet")
+    assert loaded.info.description.endswith("(own)")
+    assert loaded.to_list() == table.to_pylist()
