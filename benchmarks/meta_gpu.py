@@ -17,6 +17,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+from torch.utils.flop_counter import flop_registry
 from transformers import PreTrainedModel
 
 from mcqa_kit.engine.hardware import Hardware
@@ -27,6 +28,7 @@ _HALF = {functional.linear, functional.scaled_dot_product_attention, torch.bmm, 
 _HALF |= {torch.matmul, torch.Tensor.matmul, torch.Tensor.__matmul__}
 _FULL = {functional.layer_norm, functional.softmax, torch.Tensor.softmax, torch.Tensor.pow}
 _ATTENTION = (aten._flash_attention_forward, aten._scaled_dot_product_efficient_attention)
+_VARIABLE_LENGTH = (aten._flash_attention_forward, aten._flash_attention_backward)
 #: The size of the result depends on values, which the host has to wait for.
 _WAITING = (aten.nonzero, aten.masked_select, aten._unique2, aten.equal)
 _NO_KERNEL = (aten._unsafe_view, aten.empty, aten.empty_like, aten.new_empty, aten.empty_strided)
@@ -39,8 +41,8 @@ class Counts:
     views: int = 0
     attention_shapes: set[Any] = field(default_factory=set)
     waits: list[str] = field(default_factory=list)
-    #: The rows, with padding, that went into the linear layers of each shape.
-    rows: Counter[torch.Size] = field(default_factory=Counter)
+    #: Of the matrix products and of attention on rectangles.
+    flops: int = 0
     peak_bytes: int = 0
 
 
@@ -81,6 +83,8 @@ class _Device(TorchDispatchMode):
             counts.views += 1
         elif on_device or made:
             counts.operators[packet.__name__] += 1
+        if packet in flop_registry and packet not in _VARIABLE_LENGTH:
+            counts.flops += flop_registry[packet](*given, **others, out_val=result)
         for each in made:
             self._allocate(each.untyped_storage())
         return result
@@ -134,8 +138,6 @@ class _Cuda(TorchFunctionMode):
             others = {name: self._cast(each, dtype) for name, each in others.items()}
         if f is torch.lstm and self._casting[-1:] == [True]:
             raise AssertionError("autocast would run this LSTM in float16")
-        if f is functional.linear:
-            self.device.counts.rows[given[1].shape] += given[0].shape[:-1].numel()
         return _KERNELS.get(f, f)(*given, **others)
 
     def _cast(self, value: Any, dtype: torch.dtype) -> Any:

@@ -25,9 +25,9 @@ def rounded_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
-def bucket(size: int) -> int:
-    """The next of four sizes in each doubling. A GPU prepares its kernels anew for every shape."""
-    return rounded_up(size, 1 << max(size.bit_length() - 3, 0))
+def bucket(size: int, sizes: int = 4) -> int:
+    """The next of a few `sizes` in each doubling. A GPU prepares kernels anew for every shape."""
+    return rounded_up(size, max((1 << size.bit_length()) // (2 * sizes), 1))
 
 
 def micro_batches(
@@ -72,9 +72,21 @@ class Padded:
         self.model, self.hardware = model, hardware
         config = self.config = text_config(model.config)
         self.typed = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
+        self._hooks: list[Any] = []
 
     def remove(self) -> None:
         """Leave the model as it was."""
+        for hook in self._hooks:
+            hook.remove()
+
+    def _cast_once(self) -> None:
+        """In BERT's kin, autocast casts a layer's input for its queries, keys and values apart."""
+
+        def cast(_: object, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+            return inputs[0].to(self.hardware.dtype), *inputs[1:]
+
+        for layer in self.model.base_model.encoder.layer:
+            self._hooks.append(layer.attention.self.register_forward_pre_hook(cast))
 
     def pool(self) -> None:
         """Called if the head reads one state of each sequence."""

@@ -110,12 +110,14 @@ def test_a_readers_adapter_keeps_its_heads(tiny):
 @pytest.mark.skipif(not find_spec("bitsandbytes"), reason="bitsandbytes is not installed")
 @pytest.mark.parametrize("family", ["bert", "llama"])
 def test_four_bit_weights_train_and_load_again(family):
-    base = model(family, hidden_size=64, intermediate_size=128, initializer_range=0.05)
-    done = mcqa_kit.train("score", "words", model=base, lora=4, quantize="4bit", epochs=15, lr=5e-3)
-    losses = json.loads((done.run / "run.json").read_text())["losses"]
-    assert losses[-1] < 0.9 * losses[0]
-    assert torch.uint8 in dtypes(done.run)[0]
-    assert (predicted(done.run) == scores(done.run / "scores")).all()
+    base = model(family, hidden_size=64, intermediate_size=128, initializer_range=0.1)
+    how = {"model": base, "lora": 4, "epochs": 10, "lr": 5e-3, "dropout": 0}
+    run, whole = trained(**how, quantize="4bit"), trained(**how, save="adapter")
+    found, expected = (json.loads((r / "run.json").read_text())["losses"] for r in (run, whole))
+    assert found == pytest.approx(expected, abs=0.15)
+    assert found[-1] < 0.8 * found[0]
+    assert torch.uint8 in dtypes(run)[0]
+    assert (predicted(run) == scores(run / "scores")).all()
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,9 @@ def test_a_signal_to_one_process_saves_and_a_refusal_by_the_first_ends_both(cli,
 
 def test_a_study_goes_on_after_a_run_that_fails_in_one_process(small):
     prelude = IN_BACKWARD.replace("FAULT", "raise step.ModelError('a cable is loose')")
-    _, outputs, errors = results(f"study sample_near --seeds 2 --metrics bleu {small}", prelude)
+    _, outputs, errors = results(
+        f"study sample_near --seeds 2 --metrics bleu {small} --epochs 1", prelude
+    )
     found = json.loads(outputs[0])
     assert (len(found["results"]), outputs[1]) == (1, ""), errors
     assert ["a cable is loose" in each for each in found["failures"]] == [True]

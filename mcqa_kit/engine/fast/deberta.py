@@ -20,6 +20,9 @@ _POSITION_MULTIPLE = 8
 
 
 class DebertaRectangles(Rectangles):
+    # With fewer, the padding would cost more arithmetic than the attention saves.
+    widths = 8
+
     @staticmethod
     def suits(config: Any) -> bool:
         return bool(

@@ -1,5 +1,6 @@
 """The private parts of torch and transformers that loading a model relies on."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -72,6 +73,7 @@ def weights_only() -> Iterator[dict[str, Any]]:
         mock.patch("kernels.get_kernel", side_effect=refusal)
         if find_spec("kernels")
         else nullcontext(),
+        mock.patch.object(logging.getLogger("bitsandbytes.backends.cpu.ops"), "disabled", True),
     ):
         yield {
             # Updates of the size that fine-tuning makes vanish in half-precision weights.

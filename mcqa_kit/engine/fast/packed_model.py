@@ -55,21 +55,19 @@ class Packed(Padded):
     def __init__(self, model: Any, hardware: Hardware) -> None:
         super().__init__(model, hardware)
         base, config = model.base_model, model.config
-        self._plain_attention, self._hooks = config._attn_implementation, list[Any]()
+        self._plain_attention = config._attn_implementation
         model.set_attn_implementation(NAME)
         self._first_position = first_position(model)
         if config.model_type == "modernbert":
             for layer in base.layers:
                 sliding = layer.attention_type == "sliding_attention"
                 layer.attn.reach = config.local_attention // 2 if sliding else None
-        elif config.model_type != "distilbert":
-            for layer in base.encoder.layer:
-                self._hooks.append(layer.attention.self.register_forward_pre_hook(self._cast_once))
+        elif config.model_type in LIKE_BERT:
+            self._cast_once()
 
     def remove(self) -> None:
         self.model.set_attn_implementation(self._plain_attention)
-        for hook in self._hooks:
-            hook.remove()
+        super().remove()
 
     def pool(self) -> None:
         """A hook near the model's end turns the row into states shaped [sequences, 1, width],
@@ -99,10 +97,6 @@ class Packed(Padded):
         if config.model_type in LIKE_BERT:
             given["token_type_ids"] = packing.types * self.typed
         return given | {"packing": packing}
-
-    def _cast_once(self, _: object, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
-        """Autocast would do it three times: for the queries, the keys and the values."""
-        return inputs[0].to(self.hardware.dtype), *inputs[1:]
 
     def _firsts(self, _: object, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
         return tuple(each[0].index_select(0, self.packing.firsts)[:, None] for each in inputs)

@@ -9,6 +9,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from ..batching import Padded, bucket, rounded_up
 from ..hardware import Hardware
 from ..tokenization import Tokens
+from .checks import LIKE_BERT
 
 NAME = "mcqa_kit_rectangle"
 _WIDTH_MULTIPLE = 8
@@ -29,19 +30,28 @@ AttentionMaskInterface.register(NAME, _mask)
 
 
 class Rectangles(Padded):
+    #: The widths in each doubling.
+    widths = 4
+
     def __init__(self, model: Any, hardware: Hardware, max_length: int) -> None:
         super().__init__(model, hardware)
         self._max_length, self._plain_attention = max_length, model.config._attn_implementation
         if self._plain_attention == "sdpa":
             model.set_attn_implementation(NAME)
+        if model.config.model_type in LIKE_BERT:
+            self._cast_once()
 
     def remove(self) -> None:
+        super().remove()
         if self._plain_attention == "sdpa":
             self.model.set_attn_implementation("sdpa")
 
     def width(self, sequences: Sequence[Tokens]) -> int:
         longest = super().width(sequences)
-        return max(min(rounded_up(bucket(longest), _WIDTH_MULTIPLE), self._max_length), longest)
+        return max(
+            min(rounded_up(bucket(longest, self.widths), _WIDTH_MULTIPLE), self._max_length),
+            longest,
+        )
 
     def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Any]:
         fillers = bucket(len(sequences)) - len(sequences)
