@@ -110,7 +110,7 @@ def test_a_nested_text_config_gets_the_padding_id_and_gives_the_length_limit(tmp
     )
     AutoModel.from_config(config).save_pretrained(folder)
     run = trained(folder)
-    assert mcqa_kit.load_run(run).limit == 40
+    assert mcqa_kit.load_run(run).network.max_length == 40
     assert_scores_are_transformers_own(run)
 
 
