@@ -42,7 +42,7 @@ def large_model(folder: Path, name: str, **changes: Any) -> str:
 def steps_of(method: ClassifierMethod, network: Any, dataset: str, questions: int) -> list[Step]:
     examples = method.build_examples(network, random_rows(dataset, questions, _VOCABULARY)).values
     batches = [examples[start : start + BATCH] for start in range(0, questions, BATCH)]
-    return method.steps(batches, torch.Generator().manual_seed(0))
+    return list(method.steps(batches, torch.Generator().manual_seed(0)))
 
 
 def our_step(gpu: MetaGpu, method: Any, network: Any, step: Step) -> Counts:

@@ -91,6 +91,24 @@ class Padded:
     def pool(self) -> None:
         """Called if the head reads one state of each sequence."""
 
+    def order(self, sequence: Tokens) -> Any:
+        """A key that sorts single sequences as `micro_batches` does."""
+        return -sequence.shape[1]
+
+    def size(self, group: Sequence[Tokens]) -> int:
+        return len(group) * int(max(sequence.shape[1] for sequence in group))
+
+    def micro_batches(
+        self, groups: Sequence[Sequence[Tokens]], max_tokens: int
+    ) -> Iterator[list[int]]:
+        lengths = [[sequence.shape[1] for sequence in group] for group in groups]
+        return micro_batches(lengths, max_tokens, self.packs)
+
+    def logits(self, sequences: Sequence[Tokens]) -> torch.Tensor:
+        """Those of a sequence classifier."""
+        logits: torch.Tensor = self.model(**self.inputs(sequences)).logits[: len(sequences)]
+        return logits
+
     def width(self, sequences: Sequence[Tokens]) -> int:
         return int(max(sequence.shape[1] for sequence in sequences))
 

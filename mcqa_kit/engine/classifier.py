@@ -61,17 +61,20 @@ class Classifier(Network):
         distinct = dict(sorted(zip(keys, sequences, strict=True), key=lambda each: -each[1].size))
         rows = {key: number for number, key in enumerate(distinct)}
         with self.hardware.autocast():
-            logits: torch.Tensor = self.model(**self._batching.inputs([*distinct.values()])).logits
+            logits = self._batching.logits([*distinct.values()])
         if isinstance(self._offset, torch.Tensor):
             logits = logits + self._offset
         return logits.index_select(0, self.hardware.put(np.array([rows[key] for key in keys])))
 
     def score(
-        self, questions: list[list[Tokens]], to_scores: Callable[[torch.Tensor], torch.Tensor]
+        self,
+        questions: Sequence[Sequence[Tokens]],
+        to_scores: Callable[[torch.Tensor], torch.Tensor],
     ) -> list[list[float]]:
         """Equal sequences are scored once, which also makes them tie exactly."""
+        questions = list(map(list, questions))
         distinct = {tokens.tobytes(): tokens for question in questions for tokens in question}
-        keys = sorted(distinct, key=len, reverse=True)
+        keys = sorted(distinct, key=lambda key: self._batching.order(distinct[key]))
         sequences = [distinct[key] for key in keys]
         with tracking("Predicting", sum(each.shape[1] for each in sequences), "tokens") as advance:
             parts = list(map(to_scores, infer(self, sequences, advance)))

@@ -22,15 +22,17 @@ from transformers import (
 from ..errors import ModelError
 from ..progress import Advance
 from .adapters import Adapter, Base
-from .batching import Padded, default_max_tokens, first_position, is_layerdrop, micro_batches
+from .batching import Padded, default_max_tokens, first_position, is_layerdrop
 from .fast.checks import agrees, allows
 from .fast.compiling import CompiledLayers
 from .fast.deberta import DebertaRectangles
 from .fast.dropout import use_fast_dropout
 from .fast.internals import is_out_of_memory, weights_only
 from .fast.packed_model import Packed
+from .fast.prefix_tree import can_share_prefixes
 from .fast.prepacking import can_prepack, prepacked
 from .fast.rectangles import Rectangles
+from .fast.shared_prefixes import SharedPrefixes
 from .fast.varlen import flash_works
 from .hardware import Hardware, keep_freed_memory
 from .loading import loading_model, silenced, text_config, token_limit
@@ -89,7 +91,7 @@ class Network(ABC):
         )
         half = holds_half(config, hardware, options)
         with InFloat32() if half else nullcontext():
-            self._choose_fast_paths()
+            self._choose_fast_paths(options.compile)
         if half and not options.quantize:
             self._check_half_precision()
         self.adapter: Adapter | None = None
@@ -119,12 +121,11 @@ class Network(ABC):
 
     def micro_batches(self, groups: Sequence[Sequence[Tokens]]) -> Iterator[list[int]]:
         """The numbers of the groups in each micro-batch. A group's sequences stay together."""
-        lengths = [[sequence.shape[1] for sequence in group] for group in groups]
-        return micro_batches(lengths, self.max_tokens, self.packs)
+        return self._batching.micro_batches(groups, self.max_tokens)
 
     def halve_max_tokens(self, groups: Sequence[Sequence[Tokens]]) -> bool:
         """After memory has run out on these. False if their micro-batches can be no smaller."""
-        sizes = [len(group) * max(sequence.shape[1] for sequence in group) for group in groups]
+        sizes = list(map(self._batching.size, groups))
         if len(groups) < 2 or self.max_tokens < 2 * min(sizes):
             return False
         self.max_tokens = min(self.max_tokens, sum(sizes)) // 2
@@ -213,7 +214,7 @@ class Network(ABC):
             self._compiled.start(fixed and not self._gradient_checkpointing, outputs)
 
     @torch.no_grad()
-    def _choose_fast_paths(self) -> None:
+    def _choose_fast_paths(self, compile: bool) -> None:
         """Each must be tested on this architecture, and give this model's own outputs."""
         model, hardware = self.model, self.hardware
         exact = replace(hardware, precision="float32")
@@ -222,6 +223,14 @@ class Network(ABC):
             not hardware.is_gpu or flash_works(model.config, hardware)
         ):
             self._try_layout("sequence packing", partial(Packed, model, exact))
+        # A tree has another shape in every step, which compiled layers cannot take.
+        if (
+            self.pools
+            and not compile
+            and allows("prefix sharing", model, exact)
+            and can_share_prefixes(model, exact, self.max_length)
+        ):
+            self._try_layout("prefix sharing", partial(SharedPrefixes, model, exact))
         if hardware.is_gpu and not self._batching.packs and allows("fixed shapes", model, exact):
             layout = DebertaRectangles if DebertaRectangles.suits(model.config) else Rectangles
             self._try_layout("fixed shapes", partial(layout, model, exact, self.max_length))
@@ -247,11 +256,11 @@ class Network(ABC):
         ids = np.setdiff1d(np.arange(32) * 37 % words, [self.tokenizer.pad_token_id])
         lengths = np.minimum([11, 7, 4], self.max_length)
         sequences = [np.stack([np.resize(ids[n:], n), np.arange(n) > n // 2]) for n in lengths]
-        inputs = batching.inputs(sequences)
+        # Two of them start alike.
+        sequences[1][0, :2] = sequences[0][0, :2]
         if self.pools:
-            logits: torch.Tensor = self.model(**inputs).logits[: len(sequences)]
-            return logits
-        states = self.model.base_model(**inputs)[0].flatten(0, 1)
+            return batching.logits(sequences)
+        states = self.model.base_model(**batching.inputs(sequences))[0].flatten(0, 1)
         starts = batching.starts(sequences)
         return torch.cat([states[at : at + n] for at, n in zip(starts, lengths, strict=True)])
 
@@ -301,8 +310,7 @@ def last_layer(model: Any, outputs: int) -> torch.nn.Linear:
 
 
 def infer(network: Network, sequences: Sequence[Tokens], advance: Advance) -> list[Any]:
-    """Each micro-batch's logits. The sequences come longest first, which is the micro-batches'
-    order too."""
+    """Each micro-batch's logits. The sequences come in the order of the network's micro-batches."""
     network.trainable.eval()
     groups = [[tokens] for tokens in sequences]
     parts, done, base = [], 0, network.model.base_model

@@ -1,7 +1,7 @@
 """What the training loop needs of a method. It imports no torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .hardware import Hardware
@@ -23,7 +23,7 @@ Step = list[Example]
 
 
 class Objective(ABC):
-    def steps(self, batches: list[Step], generator: "torch.Generator") -> list[Step]:
+    def steps(self, batches: list[Step], generator: "torch.Generator") -> Iterable[Step]:
         """The examples of each step in an epoch, from its batches of questions."""
         return batches
 

@@ -86,6 +86,8 @@ class TrainingStep:
 
     def gradients(self, step: Step, seed: int) -> torch.Tensor:
         """Accumulate the step's gradient, in smaller micro-batches if memory runs out."""
+        # Sequences may be put together as they are read, which is then done once.
+        step = [example._replace(sequences=list(example.sequences)) for example in step]
         by_size = sorted(step, key=lambda example: sum(s.shape[1] for s in example.sequences))
         own, reduction = list(self._processes.shard(by_size)), self._reduction
         while True:

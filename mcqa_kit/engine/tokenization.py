@@ -1,8 +1,9 @@
 """Turns texts, and each choice with its context and question, into sequences of tokens."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from ..errors import UsageError
 
 #: A column for each token. The first two rows are the tokens' ids and their types.
 Tokens = NDArray[np.int32]
+
+
+_CHECKED = 4
 
 
 class PairTemplate:
@@ -47,6 +51,15 @@ class PairTemplate:
         )
 
     def ids(self, texts: list[str]) -> list[list[int]]:
+        """Through the backend alone, which skips the offsets, if that gives the same first ids."""
+        plain = list(self.tokenise(texts[:_CHECKED])["input_ids"])
+        if len(texts) <= _CHECKED:
+            return plain
+        if backend := getattr(self._tokenizer, "backend_tokenizer", None):
+            # The call above has set the backend's truncation, padding and special tokens.
+            found = [e.ids for e in backend.encode_batch_fast(texts, add_special_tokens=False)]
+            if found[:_CHECKED] == plain:
+                return found
         return list(self.tokenise(texts)["input_ids"])
 
     def pairs(self, first: list[int], seconds: Iterable[Sequence[int]]) -> list[Tokens]:
@@ -63,10 +76,56 @@ _Row = Mapping[str, Any]
 _ROWS_AT_ONCE = 1024
 
 
+class _Block(NamedTuple):
+    """The ids of many texts, end to end. Text n is `ids[bounds[n]:bounds[n + 1]]`."""
+
+    template: PairTemplate
+    ids: NDArray[np.int32]
+    bounds: NDArray[np.int64]
+
+
+@dataclass(slots=True, eq=False)
+class PairSequences(Sequence[Tokens]):
+    """A question's sequences. Each is put together when it is read, so that the question's shared
+    text is stored once."""
+
+    block: _Block
+    #: The numbers of the shared text and of the choices' texts in the block.
+    shared: int
+    choices: range
+
+    def __len__(self) -> int:
+        return len(self.choices)
+
+    def __iter__(self) -> Iterator[Tokens]:
+        template, ids, bounds = self.block
+        first, *seconds = (
+            ids[bounds[n] : bounds[n + 1]].tolist() for n in (self.shared, *self.choices)
+        )
+        return iter(template.pairs(first, seconds))
+
+    def __getitem__(self, index: Any) -> Any:
+        taken = self.choices[index]
+        if isinstance(taken, int):
+            return next(iter(PairSequences(self.block, self.shared, range(taken, taken + 1))))
+        return PairSequences(self.block, self.shared, taken)
+
+
+def used_ids(groups: Iterable[Sequence[Tokens]]) -> Iterator[NDArray[np.int32]]:
+    """Arrays that together hold every id in these sequences."""
+    block = None
+    for group in groups:
+        if not isinstance(group, PairSequences):
+            yield from (sequence[0] for sequence in group)
+        elif group.block is not block:
+            block = group.block
+            yield from (block.ids, group[0][0])
+
+
 @dataclass(frozen=True)
 class Encoded:
     #: For each row, one sequence for each choice.
-    questions: list[list[Tokens]]
+    questions: list[Sequence[Tokens]]
     truncated: int
 
 
@@ -83,30 +142,35 @@ class ChoiceTokenizer:
         self._room = self._template.room(max_length)
 
     def encode(self, rows: Sequence[_Row]) -> Encoded:
-        questions, truncated = [], 0
-        for row, (first, seconds, is_long) in zip(rows, self._parts(rows), strict=True):
-            questions.append(
-                self._template.pairs(
-                    *self._truncate(row, first, seconds) if is_long else (first, seconds)
-                )
-            )
-            truncated += is_long
+        questions, truncated = list[Sequence[Tokens]](), 0
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            batch, texts, places = rows[start : start + _ROWS_AT_ONCE], list[list[int]](), []
+            for row, (first, seconds, is_long) in zip(batch, self._parts(batch), strict=True):
+                if is_long:
+                    first, seconds = self._truncate(row, first, seconds)
+                    truncated += 1
+                places.append((len(texts), range(len(texts) + 1, len(texts) + 1 + len(seconds))))
+                texts += [first, *seconds]
+            ids = np.fromiter(itertools.chain.from_iterable(texts), np.int32)
+            block = _Block(self._template, ids, np.cumsum([0, *map(len, texts)]))
+            questions += (PairSequences(block, *place) for place in places)
         return Encoded(questions, truncated)
 
     def would_truncate(self, rows: Sequence[_Row]) -> list[bool]:
-        return [is_long for _, _, is_long in self._parts(rows)]
+        batches = (
+            rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)
+        )
+        return [is_long for batch in batches for _, _, is_long in self._parts(batch)]
 
     def _parts(self, rows: Sequence[_Row]) -> Iterator[tuple[list[int], list[list[int]], bool]]:
         """Each row's shared tokens, those of its choices, and whether they are too many."""
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            batch = rows[start : start + _ROWS_AT_ONCE]
-            prompts = [" ".join(filter(None, (row["context"], row["question"]))) for row in batch]
-            choices = [self._gap + choice for row in batch for choice in row["choices"]]
-            texts = list(dict.fromkeys(prompts + choices))
-            ids = dict(zip(texts, self._template.ids(texts), strict=True))
-            for row, prompt in zip(batch, prompts, strict=True):
-                first, seconds = ids[prompt], [ids[self._gap + c] for c in row["choices"]]
-                yield first, seconds, len(first) + max(map(len, seconds)) > self._room
+        prompts = [" ".join(filter(None, (row["context"], row["question"]))) for row in rows]
+        choices = [self._gap + choice for row in rows for choice in row["choices"]]
+        texts = list(dict.fromkeys(prompts + choices))
+        ids = dict(zip(texts, self._template.ids(texts), strict=True))
+        for row, prompt in zip(rows, prompts, strict=True):
+            first, seconds = ids[prompt], [ids[self._gap + c] for c in row["choices"]]
+            yield first, seconds, len(first) + max(map(len, seconds)) > self._room
 
     def _truncate(
         self, row: _Row, prompt: list[int], choices: list[list[int]]

@@ -1,9 +1,10 @@
 """The loop over epochs and steps. All that it draws follows from the seed and the step's number."""
 
+import itertools
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 
@@ -59,8 +60,8 @@ class TrainingLoop:
         self._per_epoch = math.ceil(len(self.questions) / options.batch_size)
         self._total = options.epochs * self._per_epoch
         self._unread: list[torch.Tensor] = []
-        sequences = (s for question in self.questions for s in question.sequences)
-        with used_embeddings_only(model, self.network.hardware, sequences) as rows:
+        groups = (question.sequences for question in self.questions)
+        with used_embeddings_only(model, self.network.hardware, groups) as rows:
             self._rows: UsedEmbeddings | None = rows
             self._stepper = TrainingStep(self.network, self.method, options, self.processes)
             history = self._resume()
@@ -96,7 +97,7 @@ class TrainingLoop:
     def _train(self, epoch: int, advance: Advance) -> None:
         history, seed = self._history, self.options.seed
         done = len(history.losses)
-        steps = self._steps(epoch)[done - epoch * self._per_epoch :]
+        steps = itertools.islice(self._steps(epoch), done - epoch * self._per_epoch, None)
         self.network.trainable.train()
         self._since = time.perf_counter()
         # An error can be shared at an exchange, and not while gradients are reduced. So one comes
@@ -129,7 +130,7 @@ class TrainingLoop:
             saving.save(len(self._history.losses), self._stepper.state() | state)
         self._since = time.perf_counter()
 
-    def _steps(self, epoch: int) -> list[tuple[Step, int]]:
+    def _steps(self, epoch: int) -> Iterator[tuple[Step, int]]:
         """Each step of an epoch, with its number of questions."""
         options = self.options
         # The method draws from a stream of its own, so that both get the same batches of questions.
@@ -139,7 +140,7 @@ class TrainingLoop:
         order = [self.questions[number] for number in drawn]
         size = options.batch_size
         batches = [order[start : start + size] for start in range(0, len(order), size)]
-        return list(zip(self.method.steps(batches, own), map(len, batches), strict=True))
+        return zip(self.method.steps(batches, own), map(len, batches), strict=True)
 
     def _lr(self, step: int) -> float:
         """A linear rise and a linear fall. No step, counted from 1, has a rate of zero."""

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from ..plugins import ClassifierMethod, Example, option
@@ -33,23 +33,25 @@ class Team(ClassifierMethod):
         share = len(examples) / sum(len(question.sequences) for question in examples)
         return [math.log(1 - share), math.log(share)]
 
-    def steps(self, batches: list[list[Example]], generator: "Generator") -> list[list[Example]]:
+    def steps(
+        self, batches: list[list[Example]], generator: "Generator"
+    ) -> Iterator[list[Example]]:
+        import numpy as np
         from torch import randperm
 
-        steps = [
-            [
-                Example([sequence], int(position == question.target))
-                for question in batch
-                for position, sequence in enumerate(question.sequences)
-            ]
-            for batch in batches
-        ]
-        if self.team_batches == "questions":
-            return steps
+        questions = list(itertools.chain.from_iterable(batches))
+        counts = np.array([len(question.sequences) for question in questions])
+        owners = np.arange(len(questions)).repeat(counts)
+        pool = np.stack([owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]], 1)
+        if self.team_batches == "shuffled":
+            pool = pool[randperm(len(pool), generator=generator).numpy()]
         # Each step keeps the number of sequences that Score's has.
-        pool = list(itertools.chain(*steps))
-        shuffled = (pool[number] for number in randperm(len(pool), generator=generator).tolist())
-        return [list(itertools.islice(shuffled, len(step))) for step in steps]
+        ends = counts.cumsum()[np.cumsum(list(map(len, batches))) - 1]
+        for start, end in itertools.pairwise([0, *ends]):
+            yield [
+                Example([questions[n].sequences[choice]], int(choice == questions[n].target))
+                for n, choice in pool[start:end].tolist()
+            ]
 
     def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
         from torch.nn.functional import cross_entropy

@@ -70,7 +70,10 @@ def flash():
 @pytest.mark.parametrize(
     ("family", "packs"), [(f, True) for f in PACKED] + [(f, False) for f in SMALL_FAMILIES]
 )
-def test_logits_and_gradients_equal_the_plain_models(tmp_path, flash, family, packs):
+def test_logits_and_gradients_equal_the_plain_models(tmp_path, flash, monkeypatch, family, packs):
+    if not packs:
+        # As under --compile.
+        monkeypatch.setitem(ARCHITECTURES, "prefix sharing", ())
     setting = Setting(tmp_path, family, hardware=like_gpu(packs))
     layout = setting.classifier._batching
     assert layout.packs if packs else isinstance(layout, Rectangles)

@@ -34,7 +34,7 @@ def test_logits_and_gradients_equal_the_plain_paths(tmp_path, family, method):
     close(setting.scores(), setting.method.scores(torch.cat(setting.plain_logits(plain))).cpu())
     # In float32, a GPU has no variable-length attention.
     packs = kind in ARCHITECTURES["sequence packing"] and not EXACT.is_gpu
-    assert setting.classifier.packs == packs
+    assert setting.classifier.packs == (packs or kind in ARCHITECTURES["prefix sharing"])
     assert setting.classifier.prepacks == (EXACT.device.type == "cpu")
 
 

@@ -13,10 +13,12 @@ log = logging.getLogger(__name__)
 
 LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
 _ENCODERS = (*LIKE_BERT, "distilbert", "modernbert")
-_ALL = (*_ENCODERS, "mpnet", "deberta-v2", "llama", "qwen3", "gpt2")
+_DECODERS = ("llama", "qwen3", "gpt2")
+_ALL = (*_ENCODERS, "mpnet", "deberta-v2", *_DECODERS)
 #: By transformers' `model_type`. tests/engine/test_on_device.py runs each of these.
 ARCHITECTURES = {
     "sequence packing": _ENCODERS,
+    "prefix sharing": _DECODERS,
     "fixed shapes": _ALL,
     "half-precision weights": _ALL,
     "prepacked weights": _ALL,

@@ -4,7 +4,7 @@ Those rows never get a gradient, so all that AdamW does to them is to multiply t
 decay, step after step. That product is applied once, and the result is the same.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 from torch.nn.functional import embedding
 
 from ..hardware import Hardware
-from ..tokenization import Tokens
+from ..tokenization import Tokens, used_ids
 from .checks import allows
 
 
@@ -40,7 +40,7 @@ class UsedEmbeddings(torch.nn.Module):
 
 @contextmanager
 def used_embeddings_only(
-    model: Any, hardware: Hardware, sequences: Iterable[Tokens]
+    model: Any, hardware: Hardware, groups: Iterable[Sequence[Tokens]]
 ) -> Iterator[UsedEmbeddings | None]:
     """Yields None where the table is frozen, shared, or more than a plain table."""
     table = model.get_input_embeddings()
@@ -52,8 +52,8 @@ def used_embeddings_only(
         return
     seen = np.zeros(table.num_embeddings, bool)
     seen[model.config.pad_token_id] = True
-    for sequence in sequences:
-        seen[sequence[0]] = True
+    for ids in used_ids(groups):
+        seen[ids] = True
     used = torch.from_numpy(np.flatnonzero(seen)).to(table.weight.device)
     rows = UsedEmbeddings(table.weight.detach(), used)
     model.set_input_embeddings(rows)

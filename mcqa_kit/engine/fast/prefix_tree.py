@@ -8,13 +8,14 @@ next.
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
@@ -24,7 +25,8 @@ ATTENTION = "mcqa_kit_prefix_tree"
 #: By transformers' `model_type`. tests/methods/test_language_models.py runs each of these.
 ARCHITECTURES = ("gpt2", "llama", "qwen2", "qwen3", "mistral", "gpt_neox", "phi", "olmo2")
 #: The queries in one call of attention. A CPU wants little masked work, and a GPU few launches.
-_BLOCK = {"cpu": 96, "mps": 512, "cuda": 1024}
+_CPU_BLOCK, _GPU_BLOCK = 96, 1024
+_FOR_ANY_SHAPE = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 Array = NDArray[np.int64]
 
 
@@ -51,8 +53,14 @@ def tree_attention(model: Any) -> Iterator[None]:
         model.set_attn_implementation(former)
 
 
+def common_prefix(first: NDArray[Any], second: NDArray[Any]) -> int:
+    shorter = min(len(first), len(second))
+    differing = np.flatnonzero(first[:shorter] != second[:shorter])
+    return int(differing[0]) if len(differing) else shorter
+
+
 class PrefixTree:
-    def __init__(self, sequences: Sequence[Sequence[int]]) -> None:
+    def __init__(self, sequences: Sequence[Sequence[int] | NDArray[Any]]) -> None:
         arrays = [np.asarray(each, np.int64) for each in sequences]
         #: For each sequence, the node of each of its tokens.
         self.paths: list[Array] = [arrays[0]] * len(arrays)
@@ -61,9 +69,7 @@ class PrefixTree:
         previous = path = arrays[0][:0]
         for number in sorted(range(len(arrays)), key=lambda n: arrays[n].tobytes()):
             own = arrays[number]
-            shorter = min(len(own), len(previous))
-            differing = np.flatnonzero(own[:shorter] != previous[:shorter])
-            shared = int(differing[0]) if len(differing) else shorter
+            shared = common_prefix(own, previous)
             ends[path[shared:]] = self.size
             path = np.concatenate([path[:shared], self.size + np.arange(len(own) - shared)])
             ids.append(own[shared:])
@@ -86,7 +92,7 @@ class PrefixTree:
             nodes = np.concatenate([ancestors, np.arange(start, stop)])
             is_needed_later = self.ends[nodes] > stop
             kept = hardware.put(np.flatnonzero(is_needed_later)) if stop < self.size else None
-            layout = _Layout(list(self._blocks(nodes, start, stop, hardware)), cache, kept)
+            layout = _Layout(*self._blocks(nodes, start, stop, hardware), cache, kept)
             ids, positions = hardware.put(np.stack([self.ids[start:stop], self.depths[start:stop]]))
             # With a mask, transformers does not look for packed sequences, which waits for the
             # device.
@@ -99,26 +105,29 @@ class PrefixTree:
 
     def _blocks(
         self, nodes: Array, start: int, stop: int, hardware: Hardware
-    ) -> Iterator["_Block"]:
-        size, ends = _BLOCK[hardware.device.type], self.ends[nodes]
+    ) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        size, ends, keys, masks = (
+            _GPU_BLOCK if hardware.is_gpu else _CPU_BLOCK,
+            self.ends[nodes],
+            [],
+            [],
+        )
         for first in range(start, stop, size):
-            queries = np.arange(first, min(first + size, stop))[:, None]
-            keys = np.flatnonzero((nodes <= queries[-1]) & (ends > first))
-            visible = (nodes[keys] <= queries) & (queries < ends[keys])
-            mask = hardware.put(np.where(visible, 0, -np.inf).astype(np.float32))
-            yield _Block(len(queries), hardware.put(keys), mask.to(hardware.dtype))
-
-
-class _Block(NamedTuple):
-    queries: int
-    #: Among the cached nodes and then the micro-batch's own.
-    keys: torch.Tensor
-    mask: torch.Tensor
+            last = min(first + size, stop)
+            keys.append(np.flatnonzero((nodes < last) & (ends > first)))
+            lowest, beyond = hardware.put(np.stack([nodes[keys[-1]], ends[keys[-1]]]))
+            queries = torch.arange(first, last, device=hardware.device)[:, None]
+            hidden = (queries < lowest) | (queries >= beyond)
+            masks.append(torch.where(hidden, -torch.inf, 0.0).to(hardware.dtype))
+        return hardware.put(np.concatenate(keys)), masks
 
 
 @dataclass
 class _Layout:
-    blocks: list[_Block]
+    #: Each block's keys in turn, by their place among the cached nodes and then the own ones.
+    keys: torch.Tensor
+    #: For each block, shaped [queries, keys].
+    masks: list[torch.Tensor]
     #: For each attention layer, the keys and values of the first node's ancestors.
     cache: dict[Any, tuple[torch.Tensor, torch.Tensor]]
     #: Those that the next micro-batch needs, if there is one.
@@ -140,7 +149,7 @@ def _attention(
     **others: Any,
 ) -> tuple[torch.Tensor, None]:
     # Shaped [tokens, heads, depth], in which a token's rows are gathered in one copy.
-    dtype = tree.blocks[0].mask.dtype
+    dtype = tree.masks[0].dtype
     queries, keys, values = (each[0].transpose(0, 1).to(dtype) for each in (query, key, value))
     if module in tree.cache:
         keys, values = (
@@ -148,16 +157,21 @@ def _attention(
         )
     if tree.kept is not None:
         tree.next_cache[module] = keys.index_select(0, tree.kept), values.index_select(0, tree.kept)
+    keys, values = keys.index_select(0, tree.keys), values.index_select(0, tree.keys)
+    if on_gpu := queries.device.type != "cpu":
+        # Its kernel that takes a mask and any shape has no grouped heads.
+        group = queries.shape[1] // keys.shape[1]
+        keys, values = keys.repeat_interleave(group, 1), values.repeat_interleave(group, 1)
+    heights, widths = zip(*(mask.shape for mask in tree.masks), strict=True)
+    blocks = queries.split(heights), keys.split(widths), values.split(widths)
     parts = []
-    for block, own in zip(
-        tree.blocks, queries.split([each.queries for each in tree.blocks]), strict=True
-    ):
-        inputs = own, keys.index_select(0, block.keys), values.index_select(0, block.keys)
-        q, k, v = (each.transpose(0, 1)[None] for each in inputs)
-        attended = scaled_dot_product_attention(
-            q, k, v, block.mask, dropout, scale=scaling, enable_gqa=True
-        )
-        parts.append(attended.transpose(1, 2))
+    with sdpa_kernel(_FOR_ANY_SHAPE) if on_gpu else nullcontext():
+        for mask, *inputs in zip(tree.masks, *blocks, strict=True):
+            q, k, v = (each.transpose(0, 1)[None] for each in inputs)
+            attended = scaled_dot_product_attention(
+                q, k, v, mask, dropout, scale=scaling, enable_gqa=not on_gpu
+            )
+            parts.append(attended.transpose(1, 2))
     return torch.cat(parts, 1).to(value.dtype), None
 
 
