@@ -3,7 +3,6 @@
 import argparse
 import compileall
 import importlib
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from .racing import MISSED
+from .tables import renew
 
 ROOT = Path(__file__).parents[1]
 NAMES = ["start", "commands", "reading", "spans", "similarity", "conversion", "auditing"]
@@ -36,17 +36,9 @@ def main() -> None:
         print(f"\n{name}\n\n{table}", flush=True)
         missed += [name] * (MISSED in table)
         if arguments.write:
-            write(name, table)
+            renew(name, table)
     if missed:
         sys.exit(f"A target is missed in: {', '.join(missed)}.")
-
-
-def write(name: str, table: str) -> None:
-    """Instead of the first table under the benchmark's heading."""
-    page = ROOT / "docs" / "performance.md"
-    before, heading, after = page.read_text("utf-8").partition(f"## `{name}`\n")
-    renewed = re.sub(r"(?m)(^\|.*\n)+", lambda _: f"{table}\n", after, count=1)
-    page.write_text(before + heading + renewed, "utf-8")
 
 
 main()

@@ -93,10 +93,10 @@ def epoch(network: Any, steps: Sequence[Step]) -> Epoch:
 
 
 def lora_on_7b(folder: Path, memory: float, layers: int = 32, **options: Any) -> Counts:
-    """One step on a question with four choices of 512 tokens each, at Llama 2's 7B size."""
+    """One step on a question with four unlike choices of 512 tokens, at Llama 2's 7B size."""
     name = save_config(folder, "llama", 32000, **_LLAMA_7B | {"num_hidden_layers": layers})
-    choices = [f"w{number}" for number in range(4)]
-    rows = [{"context": "w9 " * 600, "question": "w8", "choices": choices, "label": 0}]
+    choices = [f"w{number} " * 600 for number in range(4)]
+    rows = [{"context": "", "question": "w8", "choices": choices, "label": 0}]
     with meta_gpu(memory=memory) as gpu:
         network = Score().load(name, gpu, TrainOptions(lora=16, save="adapter", **options))
         with adapters(network, 16):
