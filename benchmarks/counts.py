@@ -42,7 +42,7 @@ def large_model(folder: Path, name: str, **changes: Any) -> str:
 def steps_of(method: ClassifierMethod, network: Any, dataset: str, questions: int) -> list[Step]:
     examples = method.build_examples(network, random_rows(dataset, questions, _VOCABULARY)).values
     batches = [examples[start : start + BATCH] for start in range(0, questions, BATCH)]
-    return method.steps(batches, torch.Generator().manual_seed(0))
+    return list(method.steps(batches, torch.Generator().manual_seed(0)))
 
 
 def our_step(gpu: MetaGpu, method: Any, network: Any, step: Step) -> Counts:
@@ -93,10 +93,10 @@ def epoch(network: Any, steps: Sequence[Step]) -> Epoch:
 
 
 def lora_on_7b(folder: Path, memory: float, layers: int = 32, **options: Any) -> Counts:
-    """One step on a question with four choices of 512 tokens each, at Llama 2's 7B size."""
+    """One step on a question with four unlike choices of 512 tokens, at Llama 2's 7B size."""
     name = save_config(folder, "llama", 32000, **_LLAMA_7B | {"num_hidden_layers": layers})
-    choices = [f"w{number}" for number in range(4)]
-    rows = [{"context": "w9 " * 600, "question": "w8", "choices": choices, "label": 0}]
+    choices = [f"w{number} " * 600 for number in range(4)]
+    rows = [{"context": "", "question": "w8", "choices": choices, "label": 0}]
     with meta_gpu(memory=memory) as gpu:
         network = Score().load(name, gpu, TrainOptions(lora=16, save="adapter", **options))
         with adapters(network, 16):
