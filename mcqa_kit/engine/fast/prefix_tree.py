@@ -25,7 +25,7 @@ ATTENTION = "mcqa_kit_prefix_tree"
 #: By transformers' `model_type`. tests/methods/test_language_models.py runs each of these.
 ARCHITECTURES = ("gpt2", "llama", "qwen2", "qwen3", "mistral", "gpt_neox", "phi", "olmo2")
 #: The queries in one call of attention. A CPU wants little masked work, and a GPU few launches.
-_CPU_BLOCK, _GPU_BLOCK = 96, 1024
+_CPU_BLOCK, _GPU_BLOCK = 64, 1024
 _FOR_ANY_SHAPE = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 Array = NDArray[np.int64]
 
