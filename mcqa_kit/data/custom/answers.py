@@ -24,7 +24,7 @@ WORDS = {
     "text": "the text of a choice",
     "marks": "a true or false for each choice",
 }
-_HIDDEN = ("", "-1", "-1.0", "-", "?")
+_HIDDEN = ("", "-1", "-1.0", "-", "?", "hidden")
 _SAMPLE = 1000
 
 

@@ -24,6 +24,10 @@ _QUESTION: tuple[str, ...] = (
 _QUESTION += ("questiontext", "questionstem")
 # Only names that mean a passage. `support`, `facts` or `explanation` would give the answer away.
 _CONTEXT = ("context", "passage", "article", "paragraph", "story", "premise", "document")
+#: These names often mean a passage, but only where they hold a text of its own.
+LIKELY_CONTEXT: tuple[str, ...] = ("text", "ctx", "scenario", "situation", "dialogue", "dialog")
+LIKELY_CONTEXT += ("narrative", "vignette", "reading")
+LIKELY_CONTEXT += ("passagetext", "contexttext", "storytext", "articletext")
 _ID = ("id", "qid", "questionid", "uid", "idx", "exampleid")
 _LIST = ("choices", "options", "endings", "candidates", "alternatives", "answerchoices", "answers")
 _ANSWER: tuple[str, ...] = (
@@ -39,7 +43,15 @@ _ANSWER += ("answerindex", "answeridx", "answerletter", "correctoption", "correc
 _ANSWER += ("correctindex", "goldlabel", "target", "key", "solution", "correctanswers", "answers")
 _ANSWER += ("labels", "cop", "bestanswer")
 #: These names count only where a record has none of the usual ones.
-_OTHER_QUESTION = ("statement", "questiontitle", "text", "title")
+_OTHER_QUESTION: tuple[str, ...] = (
+    "statement",
+    "questiontitle",
+    "problemtext",
+    "claim",
+    "hypothesis",
+    "askfor",
+)
+_OTHER_QUESTION += ("asksfor",)
 _OTHER_LIST = re.compile(
     r".*(choices|options)(list)?|choice|option|(possible|all)answers|targetscores|mc\d?targets"
 )
@@ -51,7 +63,7 @@ _OTHER_ANSWER = re.compile(
 )
 #: A note that a template adds to a name: "Answer 1 - up to 60 letters", "Correct answer(s)".
 _NOTE = re.compile(r"\s+[-\u2013]\s.{3,}|\s*\((?:s|[^()]{3,})\)", re.DOTALL | re.IGNORECASE)
-CHOICE_WORD = "option|opt|op|choice|answer|ans|ending|solution|sol|alternative|candidate"
+CHOICE_WORD = "option|opt|op|choice|answer|ans|ending|solution|sol|alternative|candidate|hypothesis"
 _ONE_CHOICE = re.compile(rf"({CHOICE_WORD}|)\(?([a-z]|\d{{1,4}})[).:]?")
 _WRONG = re.compile(r"(distractor|(incorrect|wrong)(answer|option|choice)?)(s|\d*|[a-z])")
 
@@ -115,11 +127,12 @@ def find_columns(
     context = given(options.context) or tuple(filter(None, [one("context", _CONTEXT)]))
     if not question and options.question is None:
         # Beside a passage, a text or a title may be the passage's.
-        question = next(iter(known(_OTHER_QUESTION[:2] if context else _OTHER_QUESTION)), None)
+        question = next(iter(known(_OTHER_QUESTION + (() if context else ("text", "title")))), None)
     if needs_choices and not (choices or wrong):
-        raise RecordError(
-            f"no choices are among the columns {_shown(names)}. Name them with --choices"
-        )
+        cure = "Name them with --choices"
+        if not question:
+            cure += "; or, if the question lists them or is true or false, name it with --question"
+        raise RecordError(f"no choices are among the columns {_shown(names)}. {cure}")
     if needs_prompt and not (question or context):
         raise RecordError(
             f"no question is among the columns {_shown(names)}. Name it with --question"
@@ -148,7 +161,7 @@ def id_column(names: Sequence[str]) -> str | None:
 
 
 def names_a_passage(names: Iterable[str]) -> bool:
-    return any(folded(name) in (*_CONTEXT, "text") for name in names)
+    return any(folded(name) in (*_CONTEXT, *LIKELY_CONTEXT) for name in names)
 
 
 def _plain(name: str) -> str:
@@ -157,10 +170,10 @@ def _plain(name: str) -> str:
 
 def _spellings(names: Sequence[str]) -> dict[str, str]:
     """Each name by its folded form, and also without its note where that leaves no two alike."""
-    whole = {folded(name): name for name in names if name}
+    whole = {key: name for name in names if (key := folded(name))}
     short = {name: folded(_NOTE.sub("", _plain(name))) for name in whole.values()}
     counts = Counter(short.values())
-    return whole | {key: name for name, key in short.items() if counts[key] == 1}
+    return whole | {key: name for name, key in short.items() if key and counts[key] == 1}
 
 
 def names_a_prompt(names: Sequence[str], options: ConvertOptions) -> bool:

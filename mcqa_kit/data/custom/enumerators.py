@@ -17,7 +17,8 @@ _REFERENCE = re.compile(
     r"\(?\w\) ?(?:and|or|but not|[,&+]) ?\(?\w\)|\(\w\) only\.?$"
     r"|\(\d\) ?\(\d\)|\([a-z]\) ?\([a-z]\)"
 )
-_INITIAL = re.compile(r"[A-Z]\. ")
+#: The other forms also start real texts: "A. thaliana", "1. Mai", "A:B", "(1) alone".
+_UNMISTAKABLE = re.compile(r"[(\uff08]?[Aa] ?[)\uff09]|1\)")
 
 
 def _position(found: re.Match[str]) -> int:
@@ -31,9 +32,9 @@ def split_enumerator(text: str) -> tuple[int, str] | None:
     return found and (_position(found), text[found.end() :])
 
 
-def without_enumerators(texts: Sequence[str], initials: bool = True) -> list[str] | None:
-    """None unless each trimmed text has the next enumerator. `initials` allows the form "A. "."""
-    if not texts or not _LEADING.match(texts[0]) or (not initials and _INITIAL.match(texts[0])):
+def without_enumerators(texts: Sequence[str], any_form: bool = True) -> list[str] | None:
+    """None unless each trimmed text has the next enumerator."""
+    if not texts or not (_LEADING if any_form else _UNMISTAKABLE).match(texts[0]):
         return None
     rests = []
     for position, text in enumerate(texts):
@@ -42,6 +43,12 @@ def without_enumerators(texts: Sequence[str], initials: bool = True) -> list[str
             return None
         rests.append(rest)
     return rests if sum(map(bool, rests)) > 1 else None
+
+
+def _are_statements(run: list[re.Match[str]], text: str) -> bool:
+    """Whether these are numbered lines, below which the lettered choices share a line."""
+    below = text[run[-1].end() :].partition("\n")[2] if run[0]["key"].isdecimal() else ""
+    return [found["key"].lower() for found in _AFTER_SPACE.finditer(below)][:2] == ["a", "b"]
 
 
 def split_options(text: str) -> tuple[str, list[str]] | None:
@@ -58,7 +65,7 @@ def split_options(text: str) -> tuple[str, list[str]] | None:
                 last = run if len(run) > 1 else last
             elif _position(found) == 0 and (pattern is _AT_LINE_START or run is not last):
                 runs[style.strip()] = [found]
-        if last:
+        if last and not (pattern is _AT_LINE_START and _are_statements(last, text)):
             ends = [*(each.start() for each in last[1:]), len(text)]
             items = [text[each.end() : end].strip() for each, end in zip(last, ends, strict=True)]
             if all(each.endswith((",", ";")) for each in items[:-1]):

@@ -12,7 +12,9 @@ import msgspec
 from ...errors import DataError, UsageError
 from ...files.atomic import write_output
 from ...files.hashing import digest
+from ...files.names import folded
 from ...files.paths import PathLike, as_path, work_folder
+from ...tables.predictions import has_id
 from ...tables.splits import split_named
 
 _BATCH = 4096
@@ -75,15 +77,33 @@ def predictions_file(given: Predicted, workdir: PathLike | None) -> Path:
     if is_path(given):
         return as_path(given)
     data: Any = given
+    if hasattr(data, "iloc") and not data.index.name:
+        data = _with_index_as_id(data)
     with _as_plain_values():
         if hasattr(data, "columns") or hasattr(data, "features"):
             data = [record for batch in _batches(data) for record in batch]
-        elif hasattr(data, "iloc") and (data.index.name or data.index.dtype.kind not in "iu"):
+        elif hasattr(data, "iloc") and data.index.name:
             data = data.to_dict()
         content = _ENCODER.encode(data)
     path = work_folder(workdir) / "data" / f"predictions-{digest(content)[:12]}.json"
     _keep(path, content)
     return path
+
+
+def _with_index_as_id(data: Any) -> Any:
+    """A pandas index without a name holds ids if it is of texts, and otherwise row numbers."""
+    names = [folded(str(name)) for name in getattr(data, "columns", ())]
+    # The order of rows that have their questions is checked by those.
+    if has_id(names) or "question" in names:
+        return data
+    if data.index.dtype.kind not in "iu":
+        return data.rename_axis("id")
+    if not data.index.is_monotonic_increasing and sorted(data.index) == list(range(len(data))):
+        raise DataError(
+            "The predictions have no ids, and their index is shuffled. If it numbers the table's "
+            "rows, call sort_index(); if they are in the table's order, reset_index(drop=True)."
+        )
+    return data
 
 
 def _keep(path: Path, content: bytes) -> None:
@@ -124,6 +144,11 @@ def _batches(rows: Any) -> Iterator[list[Any]]:
         raise DataError("The DataFrame has two columns of one name. Rename one.")
     if hasattr(rows, "iloc") and rows.index.name and rows.index.name not in rows.columns:
         rows = rows.reset_index()
+    if hasattr(rows, "iloc"):
+        # One empty cell makes pandas hold a column's 5 as 5.0.
+        gapped = (name for name in rows if rows[name].dtype.kind == "f" and rows[name].hasnans)
+        whole = (name for name in gapped if (rows[name].dropna() % 1 == 0).all())
+        rows = rows.astype({name: "Int64" for name in whole if rows[name].abs().max() < 2**53})
     for start in range(0, len(rows), _BATCH):
         if hasattr(rows, "iloc"):
             part = rows.iloc[start : start + _BATCH].rename(columns=str).astype(object)

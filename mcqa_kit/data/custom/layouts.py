@@ -14,7 +14,15 @@ from ...files.names import folded
 from ...plugins import Record
 from ..options import ConvertOptions
 from ..records import Entry
-from .columns import Columns, choiceless_columns, find_columns, id_column
+from .columns import (
+    CHOICE_WORD,
+    Columns,
+    choiceless_columns,
+    find_columns,
+    id_column,
+    listed,
+    names_a_passage,
+)
 from .enumerators import split_options
 from .values import from_one_column, parsed
 
@@ -24,6 +32,7 @@ Layout = Callable[[Sequence[Fields], ConvertOptions], Reshape | None]
 
 _HEADING = re.compile(r"(?:^|\s)(?:answer )?(?:options|choices):$", re.IGNORECASE)
 _CUE = re.compile(r"\s+answer:$|\n\s*answer:.*$", re.IGNORECASE)
+_CANDIDATE = re.compile(rf"(?:{CHOICE_WORD})(?:answer|text)?")
 #: The false word comes first, so that a choice's position is the number for its truth value.
 _TRUTH_WORDS = (("no", "yes", "maybe"), ("false", "true"), ("n", "y"), ("f", "t"))
 
@@ -70,6 +79,15 @@ def _parallel_lists(options: ConvertOptions, fields: Fields) -> list[Fields] | N
     lists = {name: each for name, value in fields.items() if type(each := parsed(value)) is list}
     nested = (each for each in lists.values() if each and all(type(c) is list for c in each))
     count = len(next(nested, ()))
+    if any(
+        folded(name) in ("answer", "answers") and len(each) not in (0, count)
+        for name, each in lists.items()
+    ):
+        return None
+    # A passage may happen to have as many sentences as questions.
+    one_passage = "questions" in map(folded, lists)
+    passages = [n for n in lists if names_a_passage([n]) or folded(n) in listed(options.context)]
+    lists = _without(lists, *passages) if one_passage else lists
     lists = {name: each for name, each in lists.items() if count and len(each) == count}
     singular = {"questions": "question", "answers": "answer"}
     names = [singular.get(folded(name), name) for name in lists]
@@ -78,6 +96,49 @@ def _parallel_lists(options: ConvertOptions, fields: Fields) -> list[Fields] | N
     questions = [dict(zip(names, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     outer = _without(fields, *lists)
     return _under_passage(outer, questions) if _is_question(outer | questions[0], options) else None
+
+
+def _instruction_and_input(sample: Sequence[Fields], options: ConvertOptions) -> Reshape | None:
+    """As in Alpaca's files, either may hold the question, so the model gets both."""
+    if options.question or options.context or not {"instruction", "input"} <= sample[0].keys():
+        return None
+    columns = _columns(sample, options)
+    if not columns or columns.question != "input":
+        return None
+
+    def reshape(fields: Fields) -> list[Fields] | None:
+        parts = [fields.get(name) or "" for name in ("instruction", "input")]
+        if not all(isinstance(each, str) for each in parts):
+            return None
+        question = "\n".join(filter(str.strip, parts))
+        return [_without(fields, "instruction", "input") | {"question": question}]
+
+    return reshape
+
+
+def _row_for_each_candidate(sample: Sequence[Fields], options: ConvertOptions) -> Reshape | None:
+    """MC-TACO and MultiRC's flat copy repeat a question, and say of each answer if it is right."""
+    for name in (name for name in sample[0] if _CANDIDATE.fullmatch(folded(name))):
+        rest = [_without(each, name) for each in sample]
+        columns = _choiceless(rest, options)
+        if not (columns and columns.question and name not in (options.answer, options.choices)):
+            continue
+        keys = (columns.question, *columns.context)
+        asked = [str([each.get(key) for key in keys]) for each in sample]
+        offered = [parsed(each.get(name)) for each in sample]
+        if (
+            all(isinstance(each, str) for each in offered)
+            and len(set(zip(asked, offered, strict=True))) >= 1.5 * len(set(asked))
+            and _yes_or_no(rest, options)
+        ):
+            return partial(_with_candidate, columns.question, name)
+    return None
+
+
+def _with_candidate(question: str, name: str, fields: Fields) -> list[Fields] | None:
+    if question not in fields or name not in fields:
+        return None
+    return [_without(fields, name) | {question: f"{fields[question]}\n{fields[name]}"}]
 
 
 def _options_in_the_question(sample: Sequence[Fields], options: ConvertOptions) -> Reshape | None:
@@ -130,6 +191,8 @@ _LAYOUTS: tuple[tuple[str, Layout], ...] = (
     ("", _inner_object),
     ("several questions in each record", _listed_questions),
     ("several questions in each record", _parallel_lists),
+    ("the instruction and the input are the question", _instruction_and_input),
+    ("a row for each candidate answer, which follows its question", _row_for_each_candidate),
     ("the choices are in the question's text", _options_in_the_question),
     ("yes/no or true/false questions", _yes_or_no),
 )
@@ -183,6 +246,7 @@ def _is_question(fields: Fields, options: ConvertOptions) -> bool:
 
 def _under_passage(outer: Fields, questions: list[Fields]) -> list[Fields]:
     """The passage's id names a question that has none, and is kept as `passage_id`."""
+    outer, questions = _unshadowed(outer, questions)
     name = id_column(list(outer))
     if name is None:
         return [outer | each for each in questions]
@@ -191,6 +255,34 @@ def _under_passage(outer: Fields, questions: list[Fields]) -> list[Fields]:
         shared | ({} if id_column(list(each)) else {"id": f"{outer[name]}-{number}"}) | each
         for number, each in enumerate(questions)
     ]
+
+
+def _unshadowed(outer: Fields, questions: list[Fields]) -> tuple[Fields, list[Fields]]:
+    """A passage may have the name that its questions give to a text of their own."""
+    first = questions[0]
+    for name, text in list(outer.items()):
+        # Without a new name, the passage would be taken for a question that is called `title`.
+        shadowed = name in first or (name == "text" and "title" in first)
+        if not (shadowed and isinstance(text, str) and text.strip()):
+            continue
+        if name == "question" or (name == "text" and "question" not in first):
+            outer = _without(outer, name) | {"passage_text": text}
+        elif names_a_passage([name]):
+            questions = [each | {name: _after(text, each.get(name))} for each in questions]
+    return outer, questions
+
+
+def _after(passage: str, own: Any) -> Any:
+    if own and not isinstance(own, str):
+        return own
+    return own if passage in (own or "") else f"{passage}\n{own or ''}".rstrip("\n")
+
+
+def _columns(sample: Sequence[Fields], options: ConvertOptions) -> Columns | None:
+    try:
+        return find_columns(list(sample[0]), options, needs_choices=False)
+    except RecordError:
+        return None
 
 
 def _choiceless(sample: Sequence[Fields], options: ConvertOptions) -> Columns | None:

@@ -18,7 +18,7 @@ from ..options import ConvertOptions
 from ..records import Entry
 from . import answers
 from .columns import Columns, Unclear, find_columns, key_of, listed
-from .passages import unnamed_passage
+from .passages import refuse_references, refuse_unnamed_question, unnamed_passage
 from .records import UNKNOWN_LAYOUT
 from .values import RawChoices, cleaned, from_one_column, parsed, passage_of, text_of
 
@@ -37,8 +37,8 @@ class ColumnMapping:
         names = tuple(dict.fromkeys(name for fields in sample for name in fields))
         self._answer: tuple[str, str] | None = None
         self._seen: set[str] = set()
-        #: Whether "A. " before a choice is an enumerator, rather than an initial.
-        self._initials = True
+        #: Whether most rows are enumerated, so that "A. " is no initial and "1. " no ordinal.
+        self._enumerated = True
         #: The repairs since this was last cleared.
         self.remarks: Counter[str] = Counter()
         self.described: dict[str, str] = {}
@@ -54,17 +54,13 @@ class ColumnMapping:
                 raise
             offered = [self._sampled(fields) for fields in sample]
             enumerated = sum(cleaned(each.texts)[1] for each in offered)
-            self._initials = 2 * enumerated >= len(sample)
+            self._enumerated = 2 * enumerated >= len(sample)
             if columns.distractors:
                 self._answer = _only_answer(columns), "text"
             else:
                 evidence = self._evidence(itertools.chain(first, stream))
                 self._answer = answers.decide(evidence, options.labels)
-            if options.context is None and not columns.context:
-                pairs = zip(sample, offered, strict=True)
-                shown = [[str(f.get(columns.question or "", "")), *o.texts] for f, o in pairs]
-                unused = [name for name in _unused(names, columns) if name not in columns.answers]
-                self._use(replace(options, context=unnamed_passage(sample, unused, shown)))
+            self._find_lost_texts(names, sample, offered)
         except RecordError as error:
             raise DataError(f"{first[0].file}: {error}.{hint}") from None
         self._describe(names, marked=any(each.correct is not None for each in offered))
@@ -72,6 +68,35 @@ class ColumnMapping:
     def _use(self, options: ConvertOptions) -> None:
         self._options, self._separator = options, options.between_choices
         self._columns = functools.lru_cache(1024)(lambda names: find_columns(names, options))
+
+    def _find_lost_texts(
+        self, names: tuple[str, ...], sample: list[dict[str, Any]], offered: list[RawChoices]
+    ) -> None:
+        """Takes, or refuses, what looks like a passage or a question and would go to `meta`."""
+        columns, options = self._columns(names), self._options
+        unused = [name for name in _unused(names, columns) if name not in columns.answers]
+        contexts = [" ".join(str(each.get(n) or "") for n in columns.context) for each in sample]
+        asked = [str(each.get(columns.question or "", "")) for each in sample]
+        texts = [each.texts for each in offered]
+        if not any(map(str.strip, contexts)):
+            if options.context is None:
+                shown = [[question, *own] for question, own in zip(asked, texts, strict=True)]
+                found = unnamed_passage(sample, unused, shown)
+                if found and not columns.context:
+                    # Beside a passage, a question that is called `text` would not be found again.
+                    self._use(replace(options, context=found, question=columns.question))
+                elif found:
+                    raise RecordError(
+                        f"{columns.context[0]} is empty, and {found} could be the passage. Say "
+                        "which it is with --context"
+                    )
+            return
+        shown = [[context, *own] for context, own in zip(contexts, texts, strict=True)]
+        if options.question is None and not columns.question:
+            refuse_unnamed_question(sample, unused, shown)
+        unlabelled = not self._answer and all(each.correct is None for each in offered)
+        if unlabelled and not options.choices and list(map(folded, columns.choices)) == ["answers"]:
+            refuse_references(shown)
 
     def read(self, record: Record) -> Question:
         fields = record.fields
@@ -127,7 +152,7 @@ class ColumnMapping:
 
     def _offered(self, fields: dict[str, Any], columns: Columns) -> RawChoices:
         offered = self._as_written(fields, columns)
-        offered.texts[:], enumerated = cleaned(offered.texts, self._initials)
+        offered.texts[:], enumerated = cleaned(offered.texts, self._enumerated)
         if enumerated:
             self.remarks[_ENUMERATED] += 1
         return offered
@@ -182,7 +207,7 @@ class ColumnMapping:
         if not right or not all(map(str.strip, right)):
             raise RecordError("the correct answer is empty. Fill it in, or remove the row")
         texts = [*right, *filter(str.strip, (text_of(each, "a distractor") for each in wrong))]
-        texts = cleaned(texts, initials=False)[0]
+        texts = cleaned(texts, any_form=False)[0]
         order = shuffled(range(len(texts)), digest(self._options.seed, prompt, texts))
         return [texts[n] for n in order], [order.index(n) for n in range(len(right))]
 

@@ -1,4 +1,4 @@
-"""Looks for a passage among the columns that would go to `meta`, where no model sees it."""
+"""Looks for a passage or a question among the columns that would go to `meta`, unseen by models."""
 
 import re
 from collections.abc import Sequence
@@ -6,44 +6,29 @@ from typing import Any
 
 from ...errors import RecordError
 from ...files.names import folded, normalized
+from .columns import LIKELY_CONTEXT
 
-#: These names often mean a passage, but only where they hold a text of its own.
-_LIKELY: tuple[str, ...] = (
-    "text",
-    "ctx",
-    "scenario",
-    "dialogue",
-    "dialog",
-    "narrative",
-    "vignette",
-    "reading",
-)
-_LIKELY += ("passagetext", "contexttext", "storytext", "articletext")
 #: These explain or describe a question, and may give its answer away.
 _ABOUT = re.compile(
     "expl|^exp$|support|rational|reason|solution|fact|hint|feedback|comment|note|justif|analysis"
-    "|evidence|lecture|answer|correct|^cot|thought|source|url|link|title|topic|tag|categor|licen"
+    "|evidence|lecture|answer|correct|^cot|thought|url|link|title|(?<![ns])tag|categor|licen|^meta"
+    "|output|response|completion|(source|topic)(?!text|passage|document)"
 )
 _WORDS = 7
 
+Records = Sequence[dict[str, Any]]
+
 
 def unnamed_passage(
-    records: Sequence[dict[str, Any]], unused: Sequence[str], shown: Sequence[list[str]]
+    records: Records, unused: Sequence[str], shown: Sequence[list[str]]
 ) -> str | None:
     """The column to take as the context. `shown` has each record's question and its choices."""
-    long = []
-    for name in (name for name in unused if not _ABOUT.search(folded(name))):
-        texts = [(_text(each.get(name)), own) for each, own in zip(records, shown, strict=True)]
-        texts = [(text, own) for text, own in texts if text]
-        # A formatted prompt repeats the question, and a copy of the answer is a choice.
-        new = [text for text, own in texts if not _repeats(text, *map(normalized, own))]
-        if 2 * len(new) <= len(texts):
-            continue
-        # A script without spaces has about two characters in a word.
-        words = sum(max(text.count(" ") + 1, sum(c > "\u2e80" for c in text) // 2) for text in new)
-        if words >= (3 if folded(name) in _LIKELY else _WORDS) * len(new):
-            long.append(name)
-    if len(likely := [name for name in long if folded(name) in _LIKELY]) == 1:
+    long = [
+        name
+        for name, texts in _own_texts(records, unused, shown).items()
+        if _mean_words(texts) >= (3 if folded(name) in LIKELY_CONTEXT else _WORDS)
+    ]
+    if len(likely := [name for name in long if folded(name) in LIKELY_CONTEXT]) == 1:
         return likely[0]
     if long:
         raise RecordError(
@@ -53,9 +38,56 @@ def unnamed_passage(
     return None
 
 
+def refuse_unnamed_question(
+    records: Records, unused: Sequence[str], shown: Sequence[list[str]]
+) -> None:
+    """For records without a question. `shown` has each one's context and its choices."""
+    for name, texts in _own_texts(records, unused, shown).items():
+        if _mean_words(texts) >= _WORDS or 2 * sum(t.endswith("?") for t in texts) > len(texts):
+            raise RecordError(
+                f"the text in {name} could be the question, and no model would see it. Take it "
+                f"with --question {name}, or leave it out with --question none"
+            )
+
+
+def refuse_references(shown: Sequence[list[str]]) -> None:
+    """For `answers` of which none is called correct. `shown` has each context and its answers."""
+    if 2 * sum(bool(texts) and texts[0] in context for context, *texts in shown) > len(shown):
+        raise RecordError(
+            "the answers quote the context, but have no offsets. For span questions, give each a "
+            "text and an answer_start. If they are choices, say so with --choices answers"
+        )
+
+
+def _own_texts(
+    records: Records, unused: Sequence[str], shown: Sequence[list[str]]
+) -> dict[str, list[str]]:
+    """The texts of each column that mostly says what the model would not see otherwise."""
+    found = {}
+    for name in (name for name in unused if not _ABOUT.search(folded(name))):
+        texts = [normalized(_text(each.get(name))) for each in records]
+        filled = [(text, own) for text, own in zip(texts, shown, strict=True) if text]
+        # A formatted prompt repeats the question, and a copy of the answer is a choice.
+        new = [text for text, own in filled if not _repeats(text, *map(normalized, own))]
+        if 2 * len(new) > len(filled):
+            found[name] = new
+    return found
+
+
+def _mean_words(texts: list[str]) -> float:
+    """A script without spaces has about two characters in a word."""
+    words = (max(text.count(" ") + 1, sum(c > "\u2e80" for c in text) // 2) for text in texts)
+    return sum(words) / len(texts)
+
+
 def _text(value: Any) -> str:
-    parts = value if isinstance(value, list) else [value]
-    return normalized(" ".join(part[:5000] for part in parts if isinstance(part, str)))
+    """Of an object's fields, such as a turn's speaker and words, only the longest counts."""
+    if isinstance(value, dict):
+        parts = (_text(each) for name, each in value.items() if not _ABOUT.search(folded(name)))
+        return max(parts, key=len, default="")
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    return value[:5000] if isinstance(value, str) else ""
 
 
 def _repeats(text: str, question: str = "", *choices: str) -> bool:

@@ -140,15 +140,17 @@ def _without_header(lines: Lines, options: ConvertOptions) -> Header | None:
         if not whole or (len(rows[0][1]) != len(names) and options.header is None):
             continue
         lettered = all(re.fullmatch(r"\s*[A-Da-d]\s*", cells[-1]) for cells in whole)
-        # Without spaces, the first cells are ids rather than questions.
-        if options.header or (lettered and any(" " in cells[0].strip() for cells in whole)):
+        # Without spaces, the first cells are ids rather than questions, unless the script has none.
+        worded = any(" " in cells[0].strip() or not cells[0].isascii() for cells in whole)
+        if options.header or (lettered and worded):
             spaced = all(cell.startswith(" ") for cells in whole for cell in cells[1:])
             return Header(rows[0][0] - 1, separator, names, spaced)
     return None
 
 
 def _refuse(file: SourceFile, lines: Lines, options: ConvertOptions) -> Header:
-    widest = max(lines, key=lambda line: sum(map(bool, line[2])), default=None)
+    # pandas writes no name above its index.
+    widest = max(lines, key=lambda line: sum(map(bool, line[2][1:])) + any(line[2]), default=None)
     if widest is None:
         raise DataError(f"{file} is empty. Check that it is the whole file.")
     number, _, names = widest

@@ -71,10 +71,10 @@ def passage_of(value: Any) -> str:
     return text_of(value, "the context")
 
 
-def cleaned(texts: list[str], initials: bool = True) -> tuple[list[str], bool]:
+def cleaned(texts: list[str], any_form: bool = True) -> tuple[list[str], bool]:
     """Without outer spaces and enumerators, and whether there were any enumerators."""
     trimmed = list(map(str.strip, texts))
-    if bare := without_enumerators(trimmed, initials):
+    if bare := without_enumerators(trimmed, any_form):
         return bare, True
     # Spaces may be all that the question is about.
     if trimmed != texts and len(set(trimmed) - {""}) < len(set(filter(str.strip, texts))):
@@ -167,6 +167,9 @@ def _maps_text_to_mark(value: dict[Any, Any], column: str) -> bool:
     if any(isinstance(mark, str) and _truth(mark) is None for mark in marks):
         return False
     if re.search("target|score", column, re.IGNORECASE):
+        return True
+    # No question offers 1, 0 and 0 again.
+    if len(marks) > 2 and None not in map(_truth, marks):
         return True
     keys = [str(key) for key in value]
     numbers = sorted(int(key) for key in keys if key.isdecimal() and len(key) < 9)
