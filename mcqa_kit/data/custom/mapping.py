@@ -18,7 +18,7 @@ from ..options import ConvertOptions
 from ..records import Entry
 from . import answers
 from .columns import Columns, Unclear, find_columns, key_of, listed
-from .passages import refuse_references, refuse_unnamed_question, unnamed_passage
+from .passages import refuse_conflicts, refuse_references, refuse_unnamed_question, unnamed_passage
 from .records import UNKNOWN_LAYOUT
 from .values import RawChoices, cleaned, from_one_column, parsed, passage_of, text_of
 
@@ -78,18 +78,22 @@ class ColumnMapping:
         contexts = [" ".join(str(each.get(n) or "") for n in columns.context) for each in sample]
         asked = [str(each.get(columns.question or "", "")) for each in sample]
         texts = [each.texts for each in offered]
-        if not any(map(str.strip, contexts)):
-            if options.context is None:
-                shown = [[question, *own] for question, own in zip(asked, texts, strict=True)]
-                found = unnamed_passage(sample, unused, shown)
-                if found and not columns.context:
-                    # Beside a passage, a question that is called `text` would not be found again.
-                    self._use(replace(options, context=found, question=columns.question))
-                elif found:
+        has_context = any(map(str.strip, contexts))
+        if not has_context and options.context is None:
+            shown = [[question, *own] for question, own in zip(asked, texts, strict=True)]
+            if found := unnamed_passage(sample, unused, shown):
+                if columns.context:
                     raise RecordError(
                         f"{columns.context[0]} is empty, and {found} could be the passage. Say "
                         "which it is with --context"
                     )
+                # Beside a passage, a question that is called `text` would not be found again.
+                self._use(replace(options, context=found, question=columns.question))
+                return
+        if options.context is None and columns.question and len(columns.answers) == 1:
+            prompts = list(map(str, zip(contexts, asked, texts, strict=True)))
+            refuse_conflicts(sample, unused, prompts, columns)
+        if not has_context:
             return
         shown = [[context, *own] for context, own in zip(contexts, texts, strict=True)]
         if options.question is None and not columns.question:

@@ -1,12 +1,13 @@
 """Looks for a passage or a question among the columns that would go to `meta`, unseen by models."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from ...errors import RecordError
 from ...files.names import folded, normalized
-from .columns import LIKELY_CONTEXT
+from .columns import LIKELY_CONTEXT, Columns
 
 #: These explain or describe a question, and may give its answer away.
 _ABOUT = re.compile(
@@ -47,6 +48,25 @@ def refuse_unnamed_question(
             raise RecordError(
                 f"the text in {name} could be the question, and no model would see it. Take it "
                 f"with --question {name}, or leave it out with --question none"
+            )
+
+
+def refuse_conflicts(
+    records: Records, unused: Sequence[str], prompts: list[str], columns: Columns
+) -> None:
+    """If most questions recur with another answer, a column that tells them apart is missing."""
+    answers = defaultdict(set)
+    for prompt, record in zip(prompts, records, strict=True):
+        answers[prompt].add(str(record.get(columns.answers[0])))
+    if 2 * sum(len(answers[prompt]) > 1 for prompt in prompts) <= len(prompts):
+        return
+    for name in unused:
+        pairs = {(p, str(each.get(name))) for p, each in zip(prompts, records, strict=True)}
+        if len(pairs) > len(answers) and any(" " in text for _, text in pairs):
+            raise RecordError(
+                f"the same question has different answers, and no model would see that {name} "
+                f"differs. Take it with --context {','.join([*columns.context, name])}, or leave "
+                f"it out with --context {','.join(columns.context) or 'none'}"
             )
 
 

@@ -83,6 +83,14 @@ def test_a_row_for_each_candidate_shows_the_candidate(name):
     ]
 
 
+def test_a_candidate_under_an_unknown_name_is_not_lost():
+    asked = {"context": "It rained.", "question": "How long?"}
+    rows = [asked | {"span": "an hour", "label": "yes"}, asked | {"span": "9 years", "label": "no"}]
+    with pytest.raises(mcqa_kit.DataError, match="--context context,span"):
+        task(rows)
+    assert task(rows, context="context,span")[0][0] == "It rained.\nan hour"
+
+
 def test_an_instruction_is_read_and_its_worked_output_is_not():
     asked = {"instruction": "Which floats? Answer Choices: (A) lead (B) cork", "input": ""}
     both = {"instruction": "Pick a tool.", "input": "Which digs? (A) spade (B) cork"}
