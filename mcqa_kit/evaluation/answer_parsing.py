@@ -17,7 +17,10 @@ _LETTER = re.compile(
     r"(?i:(?:option|choice|letter) )?(?:[(\[{\uff08]+([A-Za-z])[)\]}\uff09]+[.:]?"
     r"|([A-Za-z])(?:[).:,\u3002](?![A-Za-z]\.)|$|(?=</| - ))|([B-HJ-Z]|A(?= (?:because|is)\b)) )"
 )
-_ANOTHER_LETTER = re.compile(r"\s*(?:(?:or|and|[,/&])\s*)*\(?[A-Z]\)?(?:[.,]|$| (?:or|and)\b)")
+_ANOTHER_LETTER = re.compile(
+    r"\s*(?:(?:or|and|maybe|[,/&])\s*)*\(?[A-Z]\)?(?:[.,]|$| (?:or|and|are)\b)"
+)
+_DENIAL = re.compile(r"\s*is(?:n't| not| wrong| incorrect)\b")
 
 
 def parse_choice(text: str, choices: Sequence[str]) -> int | None:
@@ -46,7 +49,8 @@ def parse_choice(text: str, choices: Sequence[str]) -> int | None:
     rest = line[letter.end() :]
     if _bare(rest) == _bare(choices[position]):
         return position
-    contradicted = _ANOTHER_LETTER.match(rest) or _by_text(rest, choices) is not None
+    doubted = _DENIAL.match(rest) or _ANOTHER_LETTER.match(rest)
+    contradicted = doubted or _by_text(rest, choices) is not None
     return None if contradicted else position
 
 

@@ -89,6 +89,16 @@ def with_ids(content: list[Any], rows: Sequence[Row]) -> list[dict[str, Any]]:
             f"there are {len(records):,} predictions without ids for {len(rows):,} rows. Add a "
             "column id, or check --dataset and --split"
         )
+    orders = [[str(row.get(key)) for row in rows] for key in ("id", "source_id")]
+    orders += [[str(n) for n in range(first, first + len(rows))] for first in (0, 1)]
+    for name in records[0]:
+        if re.fullmatch(r"(?!pred).*(id|idx|index)", folded(name)):
+            keys = [str(record.get(name)) for record in records]
+            if keys not in orders and sorted(keys) in map(sorted, orders):
+                raise RecordError(
+                    f"the column {name} names the table's rows in another order. Call it id, or "
+                    "sort the predictions by it"
+                )
     asked = next((name for name in records[0] if folded(name) == "question"), "")
     for number, (record, row) in enumerate(zip(records, rows, strict=True), 1):
         stated = record.get(asked)

@@ -110,3 +110,16 @@ def test_bare_answers_in_memory():
     assert [evaluated(each).accuracy for each in forms] == [75, 75, 75, 50]
     spans = evaluated(["noon", "a red van", "", "blue"], CASES / "sq_dev.json")
     assert spans.em == 50
+
+
+@pytest.mark.parametrize("name", ["idx", "example_id"])
+def test_ids_under_another_name_are_not_taken_to_be_in_order(name):
+    records = [{name: n, "prediction": each} for n, each in enumerate("ADBA")]
+    assert evaluated(records).accuracy == 75
+    with pytest.raises(mcqa_kit.DataError, match=f"{name} names the table's rows"):
+        evaluated(records[::-1])
+
+
+@pytest.mark.parametrize("text", ["A is wrong. B is right.", "A and C are right", "A or maybe C"])
+def test_a_letter_that_is_denied_or_doubted_is_no_answer(text):
+    assert evaluated([text, "D", "B", "A"]).invalid == 1
