@@ -31,7 +31,7 @@ CONVERTER = Converter(
         {
             "author": "Chandra Bhagavatula and Ronan {Le Bras} and Chaitanya Malaviya and "
             "Keisuke Sakaguchi and Ari Holtzman and Hannah Rashkin and Doug Downey "
-            "and Wen-tau Yih and Yejin Choi",
+            "and {Wen-tau} Yih and Yejin Choi",
             "title": "Abductive Commonsense Reasoning",
             "booktitle": "Proceedings of ICLR",
             "year": "2020",

@@ -26,7 +26,7 @@ CONVERTER = Converter(
     citation=cite(
         "Choi et al., EMNLP 2018",
         {
-            "author": "Eunsol Choi and He He and Mohit Iyyer and Mark Yatskar and Wen-tau Yih "
+            "author": "Eunsol Choi and He He and Mohit Iyyer and Mark Yatskar and {Wen-tau} Yih "
             "and Yejin Choi and Percy Liang and Luke Zettlemoyer",
             "title": "QuAC: Question Answering in Context",
             "booktitle": "Proceedings of EMNLP",

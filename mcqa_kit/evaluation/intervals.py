@@ -17,6 +17,8 @@ from .jackknife import ROUNDING, Clusters, Groups, SeedScores, Vector
 
 #: The significance level, and the probability with which a detectable difference is found.
 ALPHA, POWER = 0.05, 0.8
+#: The steps in which a detectable difference settles.
+_ROUNDS = 16
 #: The fewest groups whose signs can be significant.
 _FEWEST_GROUPS = math.ceil(1 - math.log2(ALPHA))
 #: The floor for rare events comes in between scores of 80 and 95, and likewise of 20 and 5.
@@ -98,19 +100,15 @@ class Uncertainty:
         parts += sum(each.between**2 / (each.seeds - 1) for each in self.seeds if each.own)
         return math.sqrt(variance), max(variance**2 / parts, 1) if parts else self.freedom
 
-    def _quantile(self, probability: float) -> float:
-        standard_error, freedom = self._student
-        return standard_error * float(special.stdtrit(freedom, probability))
-
     def margin(self, direction: int, alpha: float = ALPHA) -> float:
         """The distance to the upper bound, or with a `direction` of -1 to the lower one."""
+        standard_error, freedom = self._student
+        usual = standard_error * float(special.stdtrit(freedom, 1 - alpha / 2))
         # As in Wilson's interval, the variance grows towards the side of the rare values.
         tilt = max(direction * self.skew, 0) * float(special.ndtri(alpha / 2)) ** 2 / 2
         # Clopper and Pearson's bound for an event that none of the groups shows.
         floor = self.unseen * (1 - (alpha / 2) ** (1 / self.groups))
-        return float(
-            max(math.hypot(self._quantile(1 - alpha / 2), tilt) + max(tilt, self.step), floor)
-        )
+        return float(max(math.hypot(usual, tilt) + max(tilt, self.step), floor))
 
     def tested(self, value: float, differing: float) -> Effect:
         """The p-value is the level at which the interval just reaches zero. But no test can be
@@ -130,10 +128,19 @@ class Uncertainty:
         """The smallest true difference that is significant with the probability POWER."""
         if self.groups < _FEWEST_GROUPS:
             return math.inf
-        usual = replace(self, skew=0).margin(1) + self._quantile(POWER)
-        # Where differences are rare, enough groups must show one for their signs to count.
-        rare = self.unseen * float(special.gammaincinv(_FEWEST_GROUPS, POWER)) / self.groups
-        return max(usual, rare)
+        standard_error, freedom = self._student
+        critical = float(special.stdtrit(freedom, 1 - ALPHA / 2))
+        noncentrality = float(special.nctdtrinc(freedom, 1 - POWER, critical))
+        # With few degrees of freedom, most estimates of a standard error are too small.
+        true_error = standard_error * math.sqrt(freedom / special.chdtri(freedom, 0.5))
+        unfloored, points = replace(self, unseen=0), 100.0
+        widening = (unfloored.margin(1) + unfloored.margin(-1)) / 2 - critical * standard_error
+        for _ in range(_ROUNDS):
+            # Systems that now agree would disagree more if they differed by this much. That part
+            # of the variance stands in for the floor, and needs no widening.
+            variance = math.hypot(true_error**2, points * self.unseen / self.groups)
+            points = noncentrality * math.sqrt(variance) + widening * true_error**2 / variance
+        return points
 
     def resized(self, rows: float, seeds: int | None = None) -> Self:
         """With `rows` times as many groups, and this many seeds of each system that has several."""
@@ -148,6 +155,7 @@ class Uncertainty:
             sampling=(max(self.sampling - self.noise, 0) + self.noise * fewer) / rows,
             freedom=max(self.freedom * rows, 1),
             seeds=resized,
+            skew=self.skew / rows,
             step=self.step * fewer / rows,
             groups=self.groups * rows,
         )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..files.names import enumerated
@@ -38,6 +39,7 @@ _WORDING = {
     "max_length": "at most {} tokens",
     "warmup": "a warm-up share of {}",
     "weight_decay": "a weight decay of {}",
+    "keep": "the {} epoch kept",
     "precision": "{} precision",
 }
 _TOLD_ELSEWHERE = ("model", "seed", "data_seed", "device", "init", "code")
@@ -61,6 +63,8 @@ def methods_prose(findings: Findings) -> Prose:
     prose += ["Transfer between datasets follows earlier work", TRANSFER, ". "] * bool(
         findings.transfers
     )
+    baselines = dict.fromkeys(each.arms[0].title for each in findings.results)
+    prose += [f"The baseline is {_either(baselines)}. "] * bool(baselines)
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for title, own in by_title.items():
         alike[_training(own), _settings(own, "settings")].append(title)
@@ -74,7 +78,8 @@ def methods_prose(findings: Findings) -> Prose:
             prose += [f"{title} has {settings}. "]
     seeds = sorted({len(each) for each in systems if each[0][0].setup.seed is not None})
     several = any(count > 1 for count in seeds)
-    prose += [f"Scores are means over {_either(seeds)} seeds. "] * several
+    where = ", where a method has any" * any(own[0].seed is None for own in by_title.values())
+    prose += [f"Scores are means over {_either(seeds)} seeds{where}. "] * several
     seeded = ", and allow for the variance between seeds"
     prose += [_STATISTICS.format(seeded if several else ", and rest on single runs")]
     if findings.headings:
@@ -139,7 +144,9 @@ def _balanced(latex: str) -> str:
 def _listed(cited: dict[str, Citation | None]) -> Iterator[str]:
     for number, (name, citation) in enumerate(cited.items()):
         yield ("" if not number else ", " if number < len(cited) - 1 else " and ") + name
-        yield from [citation] if citation else []
+        # Neighbours from one paper share their citation.
+        if citation and citation not in [*cited.values()][number + 1 : number + 2]:
+            yield citation
 
 
 def as_plain(prose: Prose) -> str:
@@ -152,16 +159,16 @@ def bibtex(prose: Prose) -> str:
 
 
 def paper_files(
-    findings: Findings, plots: Sequence[Plot], tables: Sequence[str]
+    findings: Findings, plots: Sequence[Plot], tables: Mapping[str, str]
 ) -> dict[str, bytes]:
-    """`tables` names the wide ones that are written beside these."""
+    """`tables` has the name and the title of each wide one that is written beside these."""
     prose = methods_prose(findings)
     paragraph = (
-        rf"~\cite{{{','.join(each.entries)}}}" if isinstance(each, Citation) else escaped(each)
+        rf"~\cite{{{','.join(each.entries)}}}" if isinstance(each, Citation) else _sentences(each)
         for each in prose
     )
     files = {"methods.tex": "".join(paragraph) + "\n", "references.bib": bibtex(prose)}
-    body = [r"\section*{Finding}", escaped(" ".join(findings.finding))]
+    body = [r"\section*{Finding}", _sentences(" ".join(findings.finding))]
     body += [r"\section*{Methods}", r"\input{methods}"]
     if findings.results:
         files["scores.tex"] = tabular(scores_table(findings))
@@ -169,8 +176,8 @@ def paper_files(
     if slopes := slopes_table(findings):
         files["slopes.tex"] = tabular(slopes)
         body += _table("slopes", escaped(SLOPES), "table*")
-    for name in tables:
-        body += _table(name, _scores_caption("F1"), "table*")
+    for name, title in tables.items():
+        body += _table(name, f"{escaped(title)}. {_scores_caption('F1')}", "table*")
     for plot in (each for each in plots if each.section is None):
         graphic = rf"\includegraphics{{{plot.name}}}\caption{{{escaped(plot.caption)}}}"
         body += [rf"\begin{{figure}}[htbp]\centering{graphic}\end{{figure}}"]
@@ -185,8 +192,14 @@ _PREAMBLE = r"""% Made by mcqa-kit. Run pdflatex, bibtex, and pdflatex twice.
 \usepackage[a4paper,margin=2.5cm,columnsep=0.6cm]{geometry}
 \usepackage{booktabs,graphicx}
 \newcommand{\fitted}[1]{\sbox0{#1}\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi}
-\sloppy
+\sloppy\raggedbottom
 \begin{document}"""
+
+
+def _sentences(text: str) -> str:
+    """With true minus signs, and with places to break a model's long name."""
+    signed = re.sub(r"(?<= )-\{\}(?=[\d ])", "$-$", escaped(text))
+    return re.sub(r"[/@]|\\_", r"\g<0>\\allowbreak{}", signed)
 
 
 def _scores_caption(metric: str) -> str:

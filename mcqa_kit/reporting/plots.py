@@ -79,6 +79,8 @@ def plots(findings: Findings) -> Iterator[Plot]:
 
 def _names(results: list[StudyResult]) -> list[str]:
     several = len({each.difference for each in results}) > 1
+    if several and len({each.label for each in results}) == 1:
+        return [each.arms[1].title for each in results]
     return [each.label + f", {each.arms[1].title}" * several for each in results]
 
 
@@ -88,8 +90,10 @@ def _wrapped(text: str) -> str:
 
 def _legend(axes: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
-    columns = max(min(30 // (max(map(len, labels)) + 4), 3), 1)
-    axes.figure.legend(handles, labels, ncols=columns, loc="outside upper center", columnspacing=1)
+    columns, figure = max(min(46 // (max(map(len, labels)) + 7), 3), 1), axes.figure
+    figure.legend(handles, labels, ncols=columns, loc="outside upper center", columnspacing=1)
+    # The legend's further lines must not squeeze the plot.
+    figure.set_figheight(figure.get_figheight() + 0.17 * ((len(labels) - 1) // columns))
 
 
 def _delta_axis(results: list[StudyResult]) -> str:
@@ -98,7 +102,7 @@ def _delta_axis(results: list[StudyResult]) -> str:
         titles.pop() if len(titles) == 1 else role
         for titles, role in ((other, "method"), (baseline, "baseline"))
     )
-    return f"{first} - {second} ({results[0].metric} points)"
+    return f"{first} - {second}\n({results[0].metric} points)"
 
 
 def _similarity_axis(metric: str, heading: str) -> str:
@@ -143,7 +147,7 @@ def _forest(results: list[StudyResult], figure: Figure) -> None:
     for number, result in enumerate(results):
         _point(axes, result, result.comparison.delta, number, "xerr")
     axes.set_yticks(range(len(results)), list(map(_wrapped, _names(results))))
-    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel=_wrapped(_delta_axis(results)))
+    axes.set(ylim=(len(results) - 0.4, -0.6), xlabel=_delta_axis(results))
 
 
 def _scatter(results: list[StudyResult], metric: str, heading: str, figure: Figure) -> None:

@@ -87,7 +87,7 @@ def write_report(findings: Findings, path: Path) -> Findings:
         methods=as_plain(prose),
         report=path,
     )
-    results, drawn, files, transfers = findings.results, [], {}, []
+    results, drawn, files, transfers, wide = findings.results, [], {}, [], {}
     if results:
         from .plots import plots
 
@@ -102,10 +102,9 @@ def write_report(findings: Findings, path: Path) -> Findings:
             }
         )
         lines = [line.as_json() for line in table.lines]
-        files |= table_files(
-            f"transfer-{number}-{table.data.table.dataset}", transfer_cells(table), lines
-        )
-    wide = [name[:-4] for name in files if name.startswith("transfer") and name.endswith(".tex")]
+        name = f"transfer-{number}-{table.data.table.dataset}"
+        files |= table_files(name, transfer_cells(table), lines)
+        wide[name] = transfer_title(table)
     files |= paper_files(findings, drawn, wide)
     for plot in drawn:
         files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}

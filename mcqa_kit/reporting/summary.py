@@ -48,13 +48,16 @@ def _on_deltas(results: list[StudyResult]) -> str:
             f"none of the {len(tested)} differences, which run from {min(deltas):+.1f} to "
             f"{max(deltas):+.1f} points, is significant{but}"
         )
-    verdicts: dict[str, list[StudyResult]] = defaultdict(list)
+    verdicts: dict[tuple[str, str], list[StudyResult]] = defaultdict(list)
     for each in clear:
         side = "ahead of" if each.comparison.delta > 0 else "behind"
-        verdicts[f"{each.arms[1].title} is {side} {each.arms[0].title}"].append(each)
+        verdicts[each.arms[1].title, f"{side} {each.arms[0].title}"].append(each)
     told = (
-        f"{words} " + (f"on {_named(own, True)}" if len(own) < 3 else f"in {len(own)}")
-        for words, own in verdicts.items()
+        f"{method} is {side} in {len(own)}"
+        if own[1:]
+        else f"{method} is {abs(own[0].comparison.delta):.1f} points {side}"
+        + f" on {own[0].label}" * (len({each.label for each in results}) > 1)
+        for (method, side), own in verdicts.items()
     )
     verb = "is" if len(clear) == 1 else "are"
     return f"of {len(tested)} differences, {len(clear)} {verb} significant: {'; '.join(told)}{but}"
@@ -64,7 +67,7 @@ def _on_slopes(findings: Findings) -> str:
     if not findings.headings:
         return "answer similarity is not measured, since it does not apply to span datasets"
     if not (named := named_slopes(findings)):
-        return "whether the delta goes with answer similarity cannot be tested on these rows"
+        return "whether the difference goes with answer similarity cannot be tested on these rows"
     clear = [each for each in named if each[2].p_holm < ALPHA]
     # A pooled slope speaks for more than any single one.
     data, difference, slope = min(clear or named, key=lambda e: (e[2].datasets == 1, e[2].p))
@@ -73,11 +76,10 @@ def _on_slopes(findings: Findings) -> str:
         f"{findings.headings[slope.metric]} (95% interval {slope.ci_low:+.1f} to "
         f"{slope.ci_high:+.1f})"
     )
-    count = f"{len(clear) or 'none'} of {len(named)} slopes {'are' if clear[1:] else 'is'}"
+    count = f" in {len(clear) or 'any'} of {len(named)} tests, after Holm's correction"
     verdict = "goes" if clear else "is not shown to go"
-    tally = f", as {count} significant after Holm's correction" * (len(named) > 1)
     example = f": {told}" if clear or len(named) == 1 else ""
-    return f"the delta {verdict} with answer similarity{tally}{example}"
+    return f"the difference {verdict} with answer similarity{count * (len(named) > 1)}{example}"
 
 
 def _on_transfer(findings: Findings) -> tuple[str, str]:
@@ -90,9 +92,9 @@ def _on_transfer(findings: Findings) -> tuple[str, str]:
         if line.comparison and line.p_holm is not None
     ]
     counts = (
-        f"of {len(tested)} comparisons with a reader that was trained on the dataset alone, "
-        f"{sum(d > 0 for d in tested)} are significantly better and {sum(d < 0 for d in tested)} "
-        "significantly worse"
+        "against a reader that was trained on the dataset alone, the others are significantly "
+        f"better in {sum(d > 0 for d in tested)} of {len(tested)} tests, and worse in "
+        f"{sum(d < 0 for d in tested)}"
     )
     return f"the highest F1 comes {leaders}", counts if tested else "no difference can be tested"
 
@@ -105,8 +107,11 @@ def summary(findings: Findings) -> list[str]:
 
 
 def _named(results: Sequence[StudyResult], with_delta: bool = False) -> str:
-    names = (each.label + f" ({each.comparison.delta:+.1f})" * with_delta for each in results)
-    return enumerated(dict.fromkeys(names))
+    def name(result: StudyResult) -> str:
+        label, delta = result.label, f"{result.comparison.delta:+.1f}"
+        return f"{label} ({delta})" if label == result.dataset else f"{label[:-1]}: {delta})"
+
+    return enumerated(dict.fromkeys(name(each) if with_delta else each.label for each in results))
 
 
 def _caveats(findings: Findings) -> Iterator[str]:

@@ -96,8 +96,14 @@ def scores_table(findings: Findings) -> list[list[str]]:
         own = columns.setdefault((each.label, tuple(each.arms[0].by_seed)), {})
         own |= zip((arm.title for arm in each.arms), arm_cells(section, each), strict=True)
     titles = dict.fromkeys(title for own in columns.values() for title in own)
-    lines = [["", *titles]]
-    lines += [[key[0], *(own.get(title, "-") for title in titles)] for key, own in columns.items()]
+    # Where all lines are on one dataset, it is named once.
+    names, first = [label for label, _ in columns], findings.results[0].dataset
+    shared = all(name.startswith(f"{first} (") for name in names)
+    lines = [[first * shared, *titles]]
+    for name, own in zip(names, columns.values(), strict=True):
+        lines += [
+            [name[len(first) + 2 : -1] if shared else name, *(own.get(t, "-") for t in titles)]
+        ]
     return (
         lines if len(titles) <= max(len(columns), 2) else [[*x] for x in zip(*lines, strict=True)]
     )

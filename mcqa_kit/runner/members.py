@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -81,11 +81,7 @@ class Member:
             return members[0]
         parts, first = [part for each in members for part in each.parts], members[0]
         check_same_rows(members)
-        for run, record in parts:
-            if run.setup.kind == "span":
-                raise UsageError(f"Readers cannot be averaged, and {path} has several. Name one.")
-            if record.mrr is None:
-                raise UsageError(f"{record.run} gives no probabilities to average. Leave it out.")
+        _check_can_average([run for run, _ in parts])
         settings: dict[str, Any] = {"ensemble": len(parts)}
         for name in dict.fromkeys(name for each in members for name in each.settings):
             values = list(dict.fromkeys(each.settings.get(name) for each in members))
@@ -128,6 +124,16 @@ class Member:
         )
 
 
+def _check_can_average(runs: Iterable[Run]) -> None:
+    for run in runs:
+        if run.setup.kind == "span":
+            raise UsageError(
+                "An ensemble needs multiple choice, since readers cannot be averaged. Name one run."
+            )
+        if (record := run.validation[0]).mrr is None:
+            raise UsageError(f"{record.run} gives no probabilities to average. Leave it out.")
+
+
 def is_several(run: Side, workdir: PathLike | None) -> bool:
     if not is_path(run):
         return True
@@ -145,6 +151,8 @@ def evaluate_together(
 ) -> ChoiceEvaluation | SpanEvaluation:
     """Folds or an ensemble, as one system."""
     runs = {path: read_runs(path) for path in paths_of(named, workdir)}
+    if len(runs) > 1:
+        _check_can_average(own[0] for own in runs.values())
     limit = checked_options({"eval_limit": limit}).eval_limit
     table = table_for(runs, dataset, split, workdir)
     members = list(members_on(runs, table, workdir, loading, limit, whole=True).values())
@@ -266,6 +274,7 @@ def members_on(
         data = sampled_rows(table, TrainOptions(eval_limit=limit), held=True)
         for path, own in runs.items():
             if not (own[1:] and path in found):
+                _check_can_average(own[1:])
                 made = [(run, evaluation_on(run.validation[0].run, data, loading)) for run in own]
                 found[path] = Member.ensemble(path, [Member.of_run(*each) for each in made])
     return {

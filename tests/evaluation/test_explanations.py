@@ -134,7 +134,7 @@ def test_systems_without_a_taste_for_the_nearest_distractor_seldom_show_one(layo
 
 def test_a_planted_taste_is_found_and_more_skill_is_not_taken_for_one():
     assert min(distractor_rates([1] * 600, 3, (-0.1, 0.2), 30)) >= 0.8
-    assert distractor_rates([1] * 600, 1, (0, 0), 150, shared=0.45)[1] <= 0.07
+    assert distractor_rates([1] * 600, 1, (0, 0), 400, shared=0.45)[1] <= 0.07
 
 
 def macro_coverage(sizes, seeds, count):
@@ -187,8 +187,8 @@ def test_the_detectable_difference_is_found_four_times_in_five(layout, seeds, no
 def test_a_planned_experiment_has_the_power_that_it_was_planned_for():
     draw = np.random.default_rng(0)
     plans = [sample_size(*experiment(draw, [4] * 100, 5, 0, 0.08), 5) for _ in range(15)]
-    questions = np.median([each.designs[0].questions for each in plans])
-    assert {each.designs[0].seeds for each in plans} == {10}
+    with_ten = [{d.seeds: d.questions for d in each.designs}.get(10, np.inf) for each in plans]
+    questions = np.median(with_ten)
     assert power(draw, 200, [4] * int(questions / 4), 10, 5, 0.08) == pytest.approx(0.8, abs=0.1)
 
 
@@ -215,3 +215,20 @@ def slice_rate(sizes, seeds, effect, count):
 def test_a_slice_stands_out_only_where_it_differs():
     assert slice_rate(SIZES["sizes of 100 / k"], 1, 0, 300) <= 0.07
     assert slice_rate(SIZES["independent rows"], 1, 1.5, 40) >= 0.8
+
+
+def agreeing(draw, rows, share, points):
+    """Equal systems disagree on this share. A difference raises wins as it lowers losses."""
+    differing, luck = np.hypot(share, points / 100), draw.random(rows)
+    a, b = np.array([draw.random(rows) < 0.8] * 2)
+    a[luck < differing] = luck[luck < differing] < (differing + points / 100) / 2
+    b[luck < differing] = ~a[luck < differing]
+    return 100.0 * a[None], 100.0 * b[None], np.arange(rows)
+
+
+@pytest.mark.parametrize(("rows", "share"), [(120, 0), (500, 0.01), (500, 0.04)])
+def test_the_detectable_difference_holds_for_systems_that_seldom_disagree(rows, share):
+    draw = np.random.default_rng(0)
+    points = np.median([difference(*agreeing(draw, rows, share, 0)).detectable for _ in range(21)])
+    found = [difference(*agreeing(draw, rows, share, points)).p < 0.05 for _ in range(250)]
+    assert np.mean(found) == pytest.approx(0.8, abs=0.1)

@@ -52,7 +52,7 @@ def test_a_study_of_three_systems_gives_curves_and_a_page_for_a_paper(tiny):
     files, page = Path("study-files"), html.parse("study.html").getroot()
     assert (len(found.finding), page.findall(".//b")) == (2, [])
     assert page.find(".//h1").getnext().text == " ".join(found.finding)
-    assert f"2 are significant: {Oracle.title} is ahead of Score" in found.finding[0]
+    assert f"2 are significant: {Oracle.title} is ahead of Score in 2" in found.finding[0]
     assert "on 4 or 12 questions, with 1 epoch" in page.get_element_by_id("methods").text
     scores, seeds = (files / "scores.tex").read_text(), large.arms[0].by_seed
     assert rf"${fmean(seeds):.1f} \pm {stdev(seeds):.1f}$" in scores
