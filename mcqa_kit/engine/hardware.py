@@ -99,8 +99,7 @@ def computed_in(precision: str, engine: str, release: str | None = None) -> str:
 
 def keep_freed_memory(hardware: Hardware) -> None:
     """glibc returns a micro-batch's memory to the system, and the next micro-batch spends an eighth
-    of its time
-    on getting it back. From here on, the process keeps up to 512 MiB for reuse."""
+    of its time on getting it back. From here on, the process keeps up to 512 MiB for reuse."""
     import ctypes
     import platform
 

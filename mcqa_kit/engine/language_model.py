@@ -31,6 +31,7 @@ Request = tuple[list[int], list[int]]
 #: The tokens in a micro-batch, and the logits that are held at once.
 _MAX_TOKENS = {"cpu": 768, "mps": 2048, "cuda": 8192}
 _MAX_LOGITS = {"cpu": 2**23, "mps": 2**26, "cuda": 2**28}
+_ROWS_IN_CACHE = 4
 
 
 def stored_precision(name: str, trust_remote_code: bool) -> str:
@@ -113,8 +114,13 @@ class LanguageModel(PromptTokenizer):
         kind = AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
         on_cpu = hardware.device.type == "cpu"
         with loading_model(name), weights_only() as loading:
-            # A CPU checks its fast paths in float32, whose weights are mapped and not copied.
-            loading |= {} if on_cpu else {"dtype": hardware.dtype, "device_map": hardware.device}
+            # On a CPU, weights that keep their type are mapped from the file, and not copied.
+            loading |= (
+                {"dtype": hardware.dtype}
+                if not on_cpu or self.config.dtype == hardware.dtype
+                else {}
+            )
+            loading |= {} if on_cpu else {"device_map": hardware.device}
             self.model, report = kind.from_pretrained(
                 name,
                 trust_remote_code=options.trust_remote_code,
@@ -185,20 +191,18 @@ class LanguageModel(PromptTokenizer):
         nodes, targets, found = nodes[order], targets[order], []
         at_once = max(_MAX_LOGITS[self.hardware.device.type] // self.config.vocab_size, 1)
         with tree_attention(self.model):
-            for start, states in tree.states(
-                self.model.base_model, self.hardware, self._max_tokens
-            ):
-                distinct = np.unique(
-                    nodes[slice(*nodes.searchsorted([start, start + len(states)]))]
-                )
-                for part in (
-                    np.array_split(distinct, -(-len(distinct) // at_once)) if len(distinct) else ()
-                ):
+            batches = tree.states(self.model.base_model, self.hardware, self._max_tokens)
+            for start, states in batches:
+                inside = slice(*nodes.searchsorted([start, start + len(states)]))
+                distinct = np.unique(nodes[inside])
+                count = -(-len(distinct) // at_once)
+                for part in np.array_split(distinct, count) if count else ():
                     own = slice(*nodes.searchsorted([part[0], part[-1] + 1]))
-                    logits = head(states.index_select(0, put(part - start))).log_softmax(
-                        -1, torch.float32
-                    )
-                    found.append(logits[put(part.searchsorted(nodes[own])), put(targets[own])])
+                    logits = head(states.index_select(0, put(part - start)))
+                    pieces = logits.split(at_once if self.hardware.is_gpu else _ROWS_IN_CACHE)
+                    totals = torch.cat([each.float().logsumexp(-1) for each in pieces])
+                    rows = put(part.searchsorted(nodes[own]))
+                    found.append(logits[rows, put(targets[own])] - totals[rows])
         owners = np.repeat(np.arange(len(requests)), [len(ending) for _, ending in requests])[order]
         values = torch.cat(found).cpu().numpy() if found else None
         return torch.from_numpy(np.bincount(owners, values, len(requests)).astype(float))

@@ -20,6 +20,7 @@ _LETTER = re.compile(
 _ANOTHER_LETTER = re.compile(
     r"\s*(?:(?:or|and|maybe|[,/&])\s*)*\(?[A-Z]\)?(?:[.,]|$| (?:or|and|are)\b)"
 )
+_NEXT_QUESTION = re.compile(r"\n(?=(?:Question|Q):)")
 _DENIAL = re.compile(r"\s*is(?:n't| not| wrong| incorrect)\b")
 
 
@@ -34,7 +35,13 @@ def parse_choice(text: str, choices: Sequence[str]) -> int | None:
     >>> [parse_choice(text, tools) for text in ("C", "A or B", "A spade, I think")]
     [None, None, None]
     """
-    text = _THINKING.sub("", text).strip()
+    # A model may run on, and answer a question of its own.
+    parts = _NEXT_QUESTION.split(_THINKING.sub("", text))
+    found = (_named(part.strip(), choices) for part in parts)
+    return next((position for position in found if position is not None), None)
+
+
+def _named(text: str, choices: Sequence[str]) -> int | None:
     if len(_bare(text)) > 1 and (whole := _by_text(text, choices)) is not None:
         return whole
     last = _ANNOUNCEMENT.split(_MARKUP.sub("", text))[-1]

@@ -53,6 +53,9 @@ def read_rows(path: Path) -> list[dict[str, Any]] | None:
         if not (first and len(first[0]) == 1 and _PREDICTED.fullmatch(folded(first[0][0]))):
             return None
         header = delimited.header_of(1, ",", first[0])
+    if not (header.names[0] or has_id(header.names) or "index" in header.names):
+        # pandas writes its index without a name.
+        header = header._replace(names=["index", *header.names[1:]])
     cells = delimited.cell_rows(file, header, stop)
     return [fields for _, fields in delimited.named_rows(file, header, cells, stop)]
 
@@ -92,7 +95,7 @@ def with_ids(content: list[Any], rows: Sequence[Row]) -> list[dict[str, Any]]:
     orders = [[str(row.get(key)) for row in rows] for key in ("id", "source_id")]
     orders += [[str(n) for n in range(first, first + len(rows))] for first in (0, 1)]
     for name in records[0]:
-        if re.fullmatch(r"(?!pred).*(id|idx|index)", folded(name)):
+        if re.fullmatch(r"(?!pred).*(id|idx|index|indexlevel0|unnamed0)", folded(name)):
             keys = [str(record.get(name)) for record in records]
             if keys not in orders and sorted(keys) in map(sorted, orders):
                 raise RecordError(

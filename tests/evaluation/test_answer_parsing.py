@@ -27,3 +27,8 @@ def test_a_generated_text_names_one_choice_or_none(text, position):
 
 def test_a_letter_is_a_position_before_it_is_a_choices_text():
     assert [parse_choice(text, ["B", "A", "O"]) for text in ("A", "B.", "O")] == [0, 1, 2]
+
+
+def test_a_text_that_runs_on_into_another_question_keeps_its_own_answer():
+    assert parse_choice("B\n\nQuestion: And now?\nAnswer: A", ["x", "y"]) == 1
+    assert parse_choice("Let me see.\nQuestion: Which?\nAnswer: A", ["x", "y"]) == 0

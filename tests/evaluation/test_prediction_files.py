@@ -123,3 +123,14 @@ def test_ids_under_another_name_are_not_taken_to_be_in_order(name):
 @pytest.mark.parametrize("text", ["A is wrong. B is right.", "A and C are right", "A or maybe C"])
 def test_a_letter_that_is_denied_or_doubted_is_no_answer(text):
     assert evaluated([text, "D", "B", "A"]).invalid == 1
+
+
+@pytest.mark.parametrize("name", ["p.csv", "p.parquet"])
+def test_a_shuffled_frame_that_was_saved_with_its_index_is_refused(name):
+    frame = pd.DataFrame({"prediction": mcqa_kit.load("sample")["label"][:]})
+    save = getattr(pd.DataFrame, f"to_{name[2:]}")
+    save(frame, name)
+    assert mcqa_kit.evaluate(dataset="sample", predictions=name).accuracy == 100
+    save(frame.sample(frac=1, random_state=0), name)
+    with pytest.raises(mcqa_kit.DataError, match="another order"):
+        mcqa_kit.evaluate(dataset="sample", predictions=name)

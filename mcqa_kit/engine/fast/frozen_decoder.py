@@ -1,10 +1,15 @@
 """Lays a language model out for a CPU for good, since it only predicts."""
 
+import ctypes
+import mmap
+import sys
 from typing import Any
 
 import torch
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
+
+from ..batching import rounded_up
 
 
 def freeze_for_cpu(model: Any, dtype: torch.dtype, rows: int) -> None:
@@ -21,6 +26,17 @@ def freeze_for_cpu(model: Any, dtype: torch.dtype, rows: int) -> None:
                     # The softmax is the same, and GPT-2's logits near -100 keep their digits.
                     weight = weight - weight.mean(0)
                 setattr(parent, name, _Prepacked(weight, child.bias, dtype, rows))
+                if child is not head:
+                    _discard(child.weight)
+
+
+def _discard(weight: torch.Tensor) -> None:
+    """A weight that is mapped from its file would stay in memory until all the others are freed."""
+    if sys.platform == "linux":
+        page, start = mmap.PAGESIZE, weight.data_ptr()
+        first, last = rounded_up(start, page), (start + weight.nbytes) // page * page
+        size = ctypes.c_size_t(max(last - first, 0))
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(first), size, mmap.MADV_DONTNEED)
 
 
 class _Prepacked(torch.nn.Module):
