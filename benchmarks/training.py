@@ -1,6 +1,7 @@
-"""`train` beside the stock Trainer and a plain loop, on the same validation rows."""
+"""`train` beside the Trainer with batches grouped by length, on the same validation rows."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import geometric_mean
@@ -12,12 +13,12 @@ import mcqa_kit
 from mcqa_kit.engine.hardware import choose_hardware
 from mcqa_kit.tables.sampling import sample
 
-from .racing import Line, Timing, plain, product, ratio, timed
+from .racing import Line, Timing, plain, ratio, timed
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-DATASETS = ("commonsense_qa", "piqa", "cosmosqa", "cicero_v2")
-BATCH, STEPS = 8, 20
-RIVALS = (("trainer", "score"), ("trainer", "team"), ("grouped", "score"), ("loop", "score"))
+#: The engine was tuned on the first three, and not on the others.
+DATASETS = ("commonsense_qa", "piqa", "cosmosqa", "siqa", "commonsense_qa2", "abductive_nli")
+BATCH, STEPS, TARGET = 8, 20, 2
 _PARTS = {"training": "train_seconds", "prediction": "eval_seconds"}
 
 
@@ -45,29 +46,21 @@ def speeds(
 
 
 def run(
-    scratch: Path,
-    rounds: int,
-    model: str = MODEL,
-    datasets: Sequence[str] = DATASETS,
-    rivals: Sequence[tuple[str, str]] = RIVALS,
+    scratch: Path, rounds: int, model: str = MODEL, datasets: Sequence[str] = DATASETS
 ) -> Iterator[Line]:
     """Each job is long, and runs once."""
-    precision = choose_hardware().precision
-    ratios: dict[tuple[str, str], list[list[float]]] = {rival: [] for rival in rivals}
+    precision, ratios = choose_hardware().precision, []
     for name in datasets:
         folder, rows, _ = sampled(name, "validation", scratch)
-        options = ["--dataset", folder, "--model", model, "--batch-size", BATCH]
-        ours = {}
-        for way, method in rivals:
-            if method not in ours:
-                command = ["train", "--method", method, "--epochs", 1, "--workdir", scratch]
-                ours[method] = timed(product(*command, *options))
-            theirs = timed(plain("stock_training", way, method, model, rows, BATCH, precision))
-            cells, found = speeds(ours[method], theirs, [None, None])
-            ratios[way, method].append(found)
-            yield {"dataset": name, "rival": f"{way}, {method}"} | cells
-    for (way, method), found in ratios.items() if len(datasets) > 1 else ():
-        target = 2 if way == "trainer" else None
-        means = [ratio(geometric_mean(each), target) for each in zip(*found, strict=True)]
-        heading = {"dataset": "geometric mean", "rival": f"{way}, {method}"}
-        yield heading | dict(zip(_PARTS, means, strict=True))
+        (whole,) = mcqa_kit.convert(name, split="train", workdir=scratch).tables
+        for method in ("score", "team"):
+            given = method, model, folder, BATCH, whole.path, scratch
+            ours = timed([sys.executable, "-m", "benchmarks.train_on_sample", *given])
+            theirs = timed(
+                plain("stock_training", "grouped", method, model, rows, BATCH, precision)
+            )
+            cells, found = speeds(ours, theirs, [TARGET, None])
+            ratios.append(found)
+            yield {"dataset": name, "method": method} | cells
+    means = [ratio(geometric_mean(each)) for each in zip(*ratios, strict=True)]
+    yield {"dataset": "geometric mean"} | dict(zip(_PARTS, means, strict=True))

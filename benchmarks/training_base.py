@@ -1,4 +1,4 @@
-"""The training benchmark at the default model's size, on the dataset where it gains least."""
+"""The training benchmark at the default model's size, on datasets that it was not tuned on."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,5 +8,4 @@ from .racing import Line
 
 
 def run(scratch: Path, rounds: int) -> Iterator[Line]:
-    model, datasets = "FacebookAI/roberta-base", training.DATASETS[:1]
-    return training.run(scratch, rounds, model, datasets, training.RIVALS[:2])
+    return training.run(scratch, rounds, "FacebookAI/roberta-base", training.DATASETS[3:])

@@ -1,7 +1,7 @@
 """Trains and predicts with transformers' stock parts: WAY METHOD MODEL ROWS BATCH PRECISION.
 
-WAY is `loop` (float32, padded batches), `trainer` (fused AdamW, the given precision) or `grouped`
-(the same, with batches grouped by length).
+WAY is `trainer` (fused AdamW, the given precision) or `grouped` (the same, with batches grouped by
+length).
 """
 
 import json
@@ -31,38 +31,15 @@ def features(tokenizer: Any, rows: list[dict[str, Any]], method: str) -> list[di
     ]
 
 
+def longest(example: dict[str, Any]) -> int:
+    ids = example["input_ids"]
+    return max(map(len, ids)) if isinstance(ids[0], list) else len(ids)
+
+
 def now() -> float:
     if torch.cuda.is_available():
         torch.cuda.synchronize()
     return time.perf_counter()
-
-
-class Loop:
-    def __init__(self, model: Any, collate: Any, batch: int) -> None:
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.model, self.collate, self.batch = model.to(self.device), collate, batch
-
-    def batches(self, data: list[dict[str, Any]], shuffle: bool) -> Any:
-        for batch in torch.utils.data.DataLoader(
-            data, self.batch, shuffle, collate_fn=self.collate
-        ):
-            yield {name: value.to(self.device) for name, value in batch.items()}
-
-    def train(self, data: list[dict[str, Any]]) -> float:
-        optimizer = torch.optim.AdamW(self.model.train().parameters(), LR)
-        start = now()
-        for batch in self.batches(data, shuffle=True):
-            self.model(**batch).loss.backward()
-            torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
-        return now() - start
-
-    def predict(self, data: list[dict[str, Any]]) -> None:
-        self.model.eval()
-        with torch.no_grad():
-            for batch in self.batches(data, shuffle=False):
-                self.model(**batch).logits.tolist()
 
 
 class Stock(transformers.TrainerCallback):
@@ -98,15 +75,16 @@ class Stock(transformers.TrainerCallback):
         self.trainer.train_dataset = data
         if self.grouped:
             # Its own grouping would take a question's number of choices for its length.
-            lengths = [max(map(len, each["input_ids"])) for each in data]
+            lengths = list(map(longest, data))
             batch = self.trainer.args.per_device_train_batch_size
-            sampler = transformers.trainer_pt_utils.LengthGroupedSampler(batch, lengths=lengths)
-            self.trainer._get_train_sampler = lambda *_: sampler
+            # It sorts 50 batches at a time in a whole split, and would sort fewer in a sample.
+            order = transformers.trainer_pt_utils.get_length_grouped_indices(lengths, batch, 50)
+            self.trainer._get_train_sampler = lambda *_: order
         self.trainer.train()
         return self.end - self.start
 
     def predict(self, data: list[dict[str, Any]]) -> None:
-        self.trainer.predict(data)
+        self.trainer.predict(sorted(data, key=longest) if self.grouped else data)
 
 
 def measure(
@@ -128,10 +106,7 @@ def measure(
         def collate(examples: list[dict[str, Any]]) -> Any:
             return pad([dict(each) for each in examples])
 
-    if way == "loop":
-        runner: Loop | Stock = Loop(model, collate, batch)
-    else:
-        runner = Stock(model, collate, batch, precision, way == "grouped")
+    runner = Stock(model, collate, batch, precision, way == "grouped")
     seconds = runner.train(features(tokenizer, rows, method))
     start = now()
     runner.predict(features(tokenizer, rows, method))
