@@ -14,7 +14,7 @@ from .tables import renew
 
 ROOT = Path(__file__).parents[1]
 NAMES = ["start", "commands", "reading", "spans", "similarity", "conversion", "auditing"]
-NAMES += ["training", "training_base", "language_models"]
+NAMES += ["training", "training_base", "language_models", "large"]
 
 
 def main() -> None:

@@ -180,8 +180,7 @@ def _starting_point(init: Path | None, method: Method, options: TrainOptions) ->
     if not init_setup.train or not (reusable or init_setup.method == method.name):
         raise UsageError(
             f"{init_setup.title} did not fine-tune the model in {init}, so {method.name} has "
-            "nothing "
-            "to start from. Name the pretrained model with --model."
+            "nothing to start from. Name the pretrained model with --model."
         )
     return init_setup
 
