@@ -1,7 +1,7 @@
 """Makes the rows of a choice table from the questions that a converter reads."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import msgspec
 
@@ -21,19 +21,18 @@ class Dropped(Exception):
     """The question gives no row. The message is the reason, by which such questions are counted."""
 
 
-class Variant(NamedTuple):
-    choices: Sequence[str]
-    label: int | None
+#: A row's choices, and its label.
+Variant = tuple[Sequence[str], int | None]
 
 
 def keep_single(question: Question) -> Variant:
     correct = set(_correct_positions(question))
     if len(correct) > 1:
         raise Dropped("several correct answers")
-    return Variant(question.choices, correct.pop())
+    return (question.choices, correct.pop())
 
 
-def expand(question: Question, options: ConvertOptions) -> list[Variant]:
+def expand(question: Question, options: ConvertOptions) -> Sequence[Variant]:
     """One variant for each entry of the correct answers: that answer and three wrong ones."""
     right = [question.choices[position] for position in _correct_positions(question)]
     wrong = [text for text in dict.fromkeys(question.choices) if text not in right]
@@ -46,7 +45,7 @@ def expand(question: Question, options: ConvertOptions) -> list[Variant]:
         if options.repeats:
             drawn = (drawn * _WRONG_CHOICES)[:_WRONG_CHOICES]
         choices = shuffled([answer, *drawn], content, entry, "order")
-        variants.append(Variant(choices, choices.index(answer)))
+        variants.append((choices, choices.index(answer)))
     return variants
 
 
@@ -138,14 +137,14 @@ class _Maker:
                 "meta": meta,
             }
 
-    def _variants(self, question: Question) -> list[Variant]:
+    def _variants(self, question: Question) -> Sequence[Variant]:
         if self._converter.own and not question.correct and question.label is None:
-            return [Variant(question.choices, None)]
+            return [(question.choices, None)]
         if self._converter.several_answers == "expand":
             return expand(question, self._options)
         if self._converter.several_answers == "filter":
             return [keep_single(question)]
-        return [Variant(question.choices, question.label)]
+        return [(question.choices, question.label)]
 
     def _unique(self, source_id: str) -> str:
         candidate = source_id

@@ -10,7 +10,7 @@ from ..spans.dialogs import default_history
 from ..tables.info import Counts, Source, TableInfo
 from ..tables.reading import Table, open_table, stated_info
 from ..tables.schema import RowChecker
-from ..tables.writing import write_table
+from ..tables.writing import batched, write_table
 from . import span_to_choice as to_choice
 from .provenance import REVISIONS
 from .table_sets import Tables
@@ -66,7 +66,7 @@ class ChoiceTables(Tables):
             remarks=dict(counts.remarks),
         )
         with new_file(path) as draft:
-            return write_table(draft, "choice", rows, lambda _: info)
+            return write_table(draft, "choice", batched(rows), lambda _: info)
 
     def _open(self, split: str) -> Table:
         path, options = self._home / f"{split}.parquet", self._options()

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from ..errors import DataError, OnFault, RowError, stop
 from ..files.columnar import read_columnar
@@ -13,7 +14,7 @@ from ..plugins import Converter, Record
 from .locate import SplitSource
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """A record, and where it and its label stand."""
 
     record: Record

@@ -162,12 +162,12 @@ def write_split(
     converter, hashes, counts = feed.converter, source_hashes(source), feed.counts()
     reading = dict(feed.reading)
 
-    def rows() -> Iterator[Row]:
+    def batches() -> Iterator[list[Row]]:
         with tracking(f"Converting {converter.name} {split}", None, "rows") as advance:
             for batch in batched(feed.rows(split, source, counts)):
                 if reading:
                     reading.setdefault("first row", _example(batch[0]))
-                yield from batch
+                yield batch
                 advance(len(batch))
 
     def describe(count: int) -> TableInfo:
@@ -196,7 +196,7 @@ def write_split(
             remarks=dict(counts.remarks),
         )
 
-    return write_table(path, converter.kind, rows(), describe)
+    return write_table(path, converter.kind, batches(), describe)
 
 
 def _example(row: Row) -> str:

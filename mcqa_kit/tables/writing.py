@@ -65,12 +65,18 @@ def as_parquet(rows: list[Row], kind: str) -> bytes:
 
 
 def write_table(
-    path: Path, kind: str, rows: Iterable[Row], describe: Callable[[int], TableInfo]
+    path: Path, kind: str, batches: Iterable[list[Row]], describe: Callable[[int], TableInfo]
 ) -> TableInfo:
     """Write rows that have been checked. `describe` is called with their count, at the end."""
     schema, fingerprint, count = arrow_schema(kind), Fingerprint(), 0
-    with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        for batch in batched(rows):
+    # Only these columns repeat their values enough for a dictionary to pay.
+    settings = {
+        "compression": "zstd",
+        "use_dictionary": ["context", "label"],
+        "write_statistics": False,
+    }
+    with path.open("wb") as file, pq.ParquetWriter(file, schema, **settings) as writer:
+        for batch in batches:
             writer.write_table(_as_arrow(batch, fingerprint.add(batch), schema))
             count += len(batch)
         info = describe(count)

@@ -36,6 +36,8 @@ def _bare(text: str) -> tuple[str, str]:
 
 
 def _by_letter(text: str, offered: RawChoices) -> int | None:
+    if len(text) == 1 and (key := text.lower()) in offered.keys:
+        return offered.keys.index(key)
     whole, letter = _bare(text)
     for key in (whole, letter):
         if key and key in offered.keys:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from ...errors import RecordError
 from ...files.names import folded
 from ...plugins import Record
@@ -224,9 +226,9 @@ def _applied(reshape: Reshape, fields: Fields) -> list[Fields]:
 
 
 def _reshaped(reshape: Reshape, entries: Iterable[Entry]) -> Iterator[Entry]:
-    for record, *place in entries:
-        for fields in _applied(reshape, record.fields):
-            yield Entry._make((Record(fields), *place))
+    for entry in entries:
+        for fields in _applied(reshape, entry.record.fields):
+            yield msgspec.structs.replace(entry, record=Record(fields))
 
 
 def _without(fields: Fields, *names: str) -> Fields:

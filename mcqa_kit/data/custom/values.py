@@ -8,7 +8,7 @@ import tokenize
 import warnings
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -36,7 +36,7 @@ _KEY = ("label", "key", "id", "letter", "aid", "answerid", "optionid", "choiceid
 _FLAG = re.compile("(is)?(correct|right|true)(answer|option|choice)?|isanswer")
 
 
-class RawChoices(NamedTuple):
+class RawChoices(msgspec.Struct, frozen=True, gc=False):
     #: With the empty ones, which still count for a label's position.
     texts: list[str]
     #: What the record itself calls each choice, in folded form, where it does.
