@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 from ..errors import DataError, McqaError, ModelError, UsageError
 from ..plugins import Metric, MetricOptions, Scores, registry
@@ -28,7 +27,7 @@ class PairScores:
     def by_row(self) -> list[float]:
         """The mean for each of the pairs' `ids`."""
         bounds = itertools.pairwise([0, *self.pairs.ends])
-        return [fmean(self.values[start:end]) for start, end in bounds]
+        return [math.fsum(self.values[start:end]) / (end - start) for start, end in bounds]
 
 
 class AnswerPairs:
@@ -39,7 +38,7 @@ class AnswerPairs:
         self.ends: list[int] = []
         self.references: list[str] = []
         self.candidates: list[str] = []
-        if not table.of_kind("choice").labelled:
+        if not table.of_kind("choice").labelled_positions:
             raise UsageError(
                 f"{table.info.dataset} {table.info.split} has no labels, so its correct answers "
                 "are unknown. Choose a labelled split with --split."
@@ -77,7 +76,7 @@ def _scored(
     cure = "Check it, or leave it out with --metrics."
     try:
         scored = metric.score(references, candidates, options)
-        values = [float(value) for value in scored.values]
+        values = list(map(float, scored.values))
     except McqaError:
         raise
     # A metric may be anyone's code.

@@ -109,7 +109,9 @@ def distractor_rates(sizes, seeds, pulls, count, skills=(1.5, 0.0), shared=0.0):
     and with `shared` both systems are drawn to it on the hard questions alone."""
     draw, groups, found = np.random.default_rng(seeds), groups_of(sizes), []
     rows = [{"id": str(n), "choices": list("abcd"), "label": 0} for n in range(len(groups))]
-    pairs = AnswerPairs(SimpleNamespace(of_kind=lambda _: SimpleNamespace(labelled=rows)), rows)
+    pairs = AnswerPairs(
+        SimpleNamespace(of_kind=lambda _: SimpleNamespace(labelled_positions=[0])), rows
+    )
     similarity = {"m": PairScores(pairs, [9, 5, 1] * len(rows), "")}
     for _ in range(count):
         ease, systems = draw.normal(size=len(rows)), {}
