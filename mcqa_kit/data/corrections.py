@@ -19,7 +19,7 @@ from ..plugins import Record
 from ..tables.info import Source, TableInfo
 from ..tables.reading import Table
 from ..tables.schema import Row
-from ..tables.writing import write_table
+from ..tables.writing import batched, write_table
 
 CORRECTIONS = "corrections"
 _KEEP, _DROP = "keep", "drop"
@@ -133,7 +133,7 @@ def write_corrected(
         remarks={"labels were corrected": changed} if changed else {},
     )
     with new_file(path) as draft:
-        return write_table(draft, "choice", rows, lambda _: info)
+        return write_table(draft, "choice", batched(rows), lambda _: info)
 
 
 def is_corrected_from(table: Table, sheet: Path, info: TableInfo) -> bool:
