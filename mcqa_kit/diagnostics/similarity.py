@@ -1,7 +1,5 @@
 """The `similarity` job: how alike a dataset's correct and wrong answers are."""
 
-import itertools
-import math
 import os
 import shlex
 from collections.abc import Sequence
@@ -12,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.resolve import Datasets, one_or_more, tables_of
 from ..data.table_sets import Tables
-from ..errors import DataError, McqaError, ModelError, UsageError
+from ..errors import UsageError
+from ..evaluation.similarity import AnswerPairs, PairScores, find_metrics
 from ..files.atomic import check_output, new_file
 from ..files.paths import PathLike, as_path
 from ..jobs import as_job
 from ..notices import Notice
-from ..plugins import Metric, MetricOptions, Scores, registry
+from ..plugins import Metric, MetricOptions
 from ..plugins.metric import EMBEDDING_MODEL, METRICS
 from ..plugins.registry import DEFAULT_METHODS
 from ..results import Result, Signature, Tabular
@@ -27,7 +26,6 @@ from ..runner.record import ChoiceRecord, Run
 from ..runner.selection import Rows
 from ..tables.info import TableInfo, distinct_names
 from ..tables.reading import Table
-from ..tables.schema import Row
 from ..version import __version__
 
 if TYPE_CHECKING:
@@ -69,6 +67,7 @@ class DatasetSimilarity(Result):
     #: The ids of the rows that have a label and a wrong answer, and each metric's value for them.
     ids: list[str] = field(repr=False)
     values: dict[str, list[float]] = field(repr=False)
+    scored: dict[str, PairScores] = field(repr=False, compare=False)
     #: The Score and TEAM runs with the same settings, where there are such.
     runs: Delta | None = None
     #: Where there are none, the command that makes them.
@@ -140,35 +139,6 @@ class Similarity(Tabular):
         return pd.concat(frames, ignore_index=True)
 
 
-class AnswerPairs:
-    def __init__(self, table: Table, rows: Sequence[Row]) -> None:
-        """`rows` are labelled rows of the table."""
-        self.ids: list[str] = []
-        self.references: list[str] = []
-        self.candidates: list[str] = []
-        self._ends: list[int] = []
-        if not table.of_kind("choice").labelled_positions:
-            raise UsageError(
-                f"{table.info.dataset} {table.info.split} has no labels, so its correct answers "
-                "are unknown. Choose a labelled split with --split."
-            )
-        for row in rows:
-            right = row["choices"][row["label"]]
-            if wrong := [text for text in dict.fromkeys(row["choices"]) if text != right]:
-                self.ids.append(row["id"])
-                self.references += [right] * len(wrong)
-                self.candidates += wrong
-                self._ends.append(len(self.candidates))
-        if not self.ids:
-            raise DataError(
-                f"In {table.path} every choice is the correct text, so nothing can be compared. "
-                "Check its source."
-            )
-
-    def by_row(self, values: Sequence[float]) -> list[float]:
-        return [math.fsum(values[a:b]) / (b - a) for a, b in itertools.pairwise([0, *self._ends])]
-
-
 @as_job()
 def similarity(
     dataset: Datasets,
@@ -228,14 +198,6 @@ def similarity(
     return measured
 
 
-def find_metrics(names: str | Sequence[str]) -> list[Metric]:
-    listed = names.split(",") if isinstance(names, str) else names
-    found = [registry.metrics.find(name, "metric") for name in listed if name.strip()]
-    if not found:
-        raise UsageError(f"No metric was given. Choose from {', '.join(METRICS)}.")
-    return list(dict.fromkeys(found))
-
-
 def measure(parts: Sequence[Rows], metrics: list[Metric], options: MetricOptions) -> Similarity:
     results = [_measured(part, metrics, options) for part in parts]
     headings = {metric.name: metric.heading for metric in metrics}
@@ -246,9 +208,9 @@ def measure(parts: Sequence[Rows], metrics: list[Metric], options: MetricOptions
 
 def _measured(part: Rows, metrics: list[Metric], options: MetricOptions) -> DatasetSimilarity:
     pairs, info = AnswerPairs(part.table, part.rows), part.table.info
-    scores = {m.name: _scored(m, pairs.references, pairs.candidates, options) for m in metrics}
+    scores = pairs.scored(metrics, options)
     marks = {name: scored.signature for name, scored in scores.items()}
-    values = {name: pairs.by_row(scored.values) for name, scored in scores.items()}
+    values = {name: scored.by_row for name, scored in scores.items()}
     return DatasetSimilarity(
         info.dataset,
         info.split,
@@ -258,6 +220,7 @@ def _measured(part: Rows, metrics: list[Metric], options: MetricOptions) -> Data
         identity=Signature({"data": part.selection.signature, **marks, "mcqa-kit": __version__}),
         ids=pairs.ids,
         values=values,
+        scored=scores,
     )
 
 
@@ -281,26 +244,6 @@ def _evaluated_means(result: DatasetSimilarity, runs: Delta | None) -> dict[str,
     evaluated = {row["id"] for row in read_scores(runs.sides[0][0])}
     kept = [number for number, key in enumerate(result.ids) if key in evaluated]
     return {m: fmean(values[n] for n in kept) for m, values in result.values.items() if kept}
-
-
-def _scored(
-    metric: Metric, references: list[str], candidates: list[str], options: MetricOptions
-) -> Scores:
-    cure = "Check it, or leave it out with --metrics."
-    try:
-        scored = metric.score(references, candidates, options)
-        values = list(map(float, scored.values))
-    except McqaError:
-        raise
-    # A metric may be anyone's code.
-    except Exception as error:
-        raise ModelError(f"The metric {metric.name} failed ({error!r}). {cure}") from error
-    if len(values) != len(references) or not all(map(math.isfinite, values)):
-        raise ModelError(
-            f"The metric {metric.name} did not give one finite value for each of the "
-            f"{len(references):,} pairs. {cure}"
-        )
-    return Scores(values, scored.signature)
 
 
 def _target(out: PathLike | None, overwrite: bool) -> Path | None:

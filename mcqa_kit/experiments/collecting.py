@@ -52,7 +52,7 @@ def collect_findings(
     on_spans = results and all(each.data.kind == "span" for each in results)
     measured = measure(list(parts.values()), [] if on_spans else metrics, options)
     similarities = dict(zip(parts, measured.results, strict=True))
-    results = [_explained(each, similarities.get(each.evaluated.key), options) for each in results]
+    results = [_explained(each, similarities.get(each.evaluated.key)) for each in results]
     families = _across_datasets(results)
     results, pooled = _corrected(results, [s for each in families for s in _pooled_slopes(each)])
     shown = {setup.method for pair in pairs for setup in pair.setups}
@@ -123,12 +123,10 @@ def _tested(pair: Pair, label: str, opened: Callable[[str], Tables]) -> StudyRes
     return result
 
 
-def _explained(
-    result: StudyResult, similarity: DatasetSimilarity | None, options: MetricOptions
-) -> StudyResult:
+def _explained(result: StudyResult, similarity: DatasetSimilarity | None) -> StudyResult:
     if similarity is None:
         return result
-    scored = result.comparison.answered.similarities([*similarity.values], options)
+    scored = similarity.scored
     tested = result.comparison.explained(scored, [a.title for a in result.arms[::-1]])
     result = replace(result, comparison=tested, similarity=similarity)
     return replace(result, bands={metric: _bands(result, metric) for metric in scored})

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..plugins import ClassifierMethod
+from .team import PAPER
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 class Score(ClassifierMethod):
     name, title = "score", "Score"
-    citation = "Ghosal, Majumder, Mihalcea and Poria, EMNLP 2022"
+    citation = PAPER
 
     def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
         from torch.nn.functional import cross_entropy

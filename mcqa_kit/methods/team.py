@@ -6,14 +6,26 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from ..plugins import ClassifierMethod, Example, option
+from ..plugins.citation import cite
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor
 
+PAPER = cite(
+    "Ghosal, Majumder, Mihalcea and Poria, EMNLP 2022",
+    {
+        "author": "Deepanway Ghosal and Navonil Majumder and Rada Mihalcea and Soujanya Poria",
+        "title": "Two is Better than Many? Binary Classification as an Effective Approach to "
+        "Multi-Choice Question Answering",
+        "booktitle": "Proceedings of EMNLP",
+        "year": "2022",
+    },
+)
+
 
 class Team(ClassifierMethod):
     name, title = "team", "TEAM"
-    citation = "Ghosal, Majumder, Mihalcea and Poria, EMNLP 2022"
+    citation = PAPER
     labels = ("false", "true")
     presets: ClassVar = {"paper": {"team_bias": "zero"}}
 

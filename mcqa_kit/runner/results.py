@@ -1,7 +1,7 @@
 """Makes what `train` and `evaluate` return from the records of a run, or of all its folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
@@ -103,7 +103,7 @@ def result_of(run: Path, evaluated: Sequence[Evaluated]) -> ChoiceEvaluation | S
 
 
 def training_result(
-    folder: Path, runs: Sequence[Run], out_of_fold: Path | None = None
+    folder: Path, runs: Sequence[Run], workdir: PathLike | None, out_of_fold: Path | None = None
 ) -> ChoiceTraining | SpanTraining:
     result = result_of(
         folder, [(each, read_scores(each)) for run in runs for each in run.validation]
@@ -117,6 +117,8 @@ def training_result(
         "kept_epoch": None if out_of_fold else runs[0].kept_epoch,
         "out_of_fold": out_of_fold,
     }
+    if isinstance(result.source, RunTable):
+        facts["source"] = replace(result.source, workdir=workdir)
     if out_of_fold:
         facts["identity"] = Signature(parts=[over_folds(runs[0], e) for e in runs[0].validation])
     return (ChoiceTraining if isinstance(result, ChoiceEvaluation) else SpanTraining)(**facts)

@@ -32,7 +32,11 @@ def task_of(table: Table, method: Method, seed: int) -> Task:
         return source.info.signature, source.labelled
 
     # A user's own span file has the prompt of the dataset whose layout it has.
-    name = layout_of(table.rows) if info.kind == "span" else info.converter
+    name = (
+        layout_of(table.rows)
+        if info.kind == "span"
+        else info.options.get("corrects", info.converter)
+    )
     converter = converters.by_name.get(name or "")
     return Task(info.dataset, info.kind, converter.prompt if converter else None, train, seed)
 

@@ -35,6 +35,7 @@ from .folder import (
     remove_run,
     unfinished_folder,
 )
+from .members import OUT_OF_FOLD
 from .options import MethodLike, TrainKeywords, configure, lists_keywords, with_file
 from .plan import Plan, make_plan
 from .record import Run, Setup
@@ -104,7 +105,7 @@ def train(
         plan = make_plan(method, datasets, checked, workdir)
         folder = folder or runs_folder(workdir) / plan.folder_name
         _check_not_its_start(plan, folder)
-        return training_result(folder, [run_plan(plan, folder, overwrite, resume)])
+        return training_result(folder, [run_plan(plan, folder, overwrite, resume)], workdir)
     numbers = range(1, checked.folds + 1)
     plans = [make_plan(method, datasets, replace(checked, fold=n), workdir) for n in numbers]
     folder = folder or _folds_folder(runs_folder(workdir), plans, resume)
@@ -118,8 +119,8 @@ def train(
         if overwrite and is_main_process():
             remove_other_folds(folder, setups)
     if checked.fold:
-        return training_result(folder / f"fold-{checked.fold}", runs)
-    return training_result(folder, runs, write_out_of_fold(folder, runs))
+        return training_result(folder / f"fold-{checked.fold}", runs, workdir)
+    return training_result(folder, runs, workdir, write_out_of_fold(folder, runs))
 
 
 def _folds_folder(runs: Path, plans: list[Plan], resume: bool) -> Path:
@@ -136,9 +137,6 @@ def _check_not_its_start(plan: Plan, folder: Path) -> None:
         raise UsageError(
             f"{folder} holds the model that this run starts from. Give --out another folder."
         )
-
-
-OUT_OF_FOLD = "out_of_fold.parquet"
 
 
 def check_no_other_folds(folder: Path, setups: Sequence[Setup]) -> None:
