@@ -18,6 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
 #: Other programs. torchrun's way is tested with two processes.
 ELSEWHERE = ("make ", "source ", "torchrun ", "accelerate ", "MCQA_KIT_SOURCES=")
+LANGUAGE_MODELS = re.compile(r"HuggingFaceTB/[\w-]+|[\w-]+/\w*gpt2")
 
 
 @pytest.fixture
@@ -57,6 +58,12 @@ def prepare(page, cli, small):
         Path("samples_piqa.jsonl").write_text("\n".join(map(json.dumps, logged)))
 
 
+def with_stand_in(code, decoder):
+    """The same code for a tiny language model and a few rows."""
+    code = LANGUAGE_MODELS.sub(decoder.as_posix(), code)
+    return re.sub(r"(?m)^mcqa-kit (evaluate|study) .*", r"\g<0> --eval-limit=4", code)
+
+
 def shrunk(line, model):
     line = re.sub(r" --(model|limit|epochs|eval-limit|lr) \S+", "", line)
     small = f"--epochs 1 --limit 8 {f'--model {model}' * ('--init' not in line)}"
@@ -78,6 +85,8 @@ def shrunk(line, model):
 def test_a_pages_commands_and_examples_run(page, stand_ins, cli, tiny):
     prepare(page, cli, f"--model {tiny()} --epochs 1 --limit 8")
     for language, code in BLOCK.findall(page.read_text()):
+        if page.stem == "language-models":
+            code = with_stand_in(code, tiny("gpt2"))
         if language == "python":
             exec(code, {})
         elif language == "toml":

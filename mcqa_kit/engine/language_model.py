@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from datetime import date
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from ..errors import ModelError, UsageError
 from .batching import micro_batches
 from .fast.checks import agrees
 from .fast.frozen_decoder import freeze_for_cpu
-from .fast.internals import weights_only
+from .fast.internals import is_out_of_memory, weights_only
 from .fast.prefix_tree import PrefixTree, can_share_prefixes, tree_attention
 from .hardware import Hardware, keep_freed_memory
 from .loading import loading_model, silenced, text_config, token_limit
@@ -32,6 +33,9 @@ Request = tuple[list[int], list[int]]
 _MAX_TOKENS = {"cpu": 768, "mps": 2048, "cuda": 8192}
 _MAX_LOGITS = {"cpu": 2**23, "mps": 2**26, "cuda": 2**28}
 _ROWS_IN_CACHE = 4
+#: Some chat templates state the date, which would change the scores daily. This is Llama's default.
+_NOW, _DATE = re.compile(r"""strftime_now\((["'])(.*?)\1\)"""), date(2024, 7, 26)
+T = TypeVar("T")
 
 
 def stored_precision(name: str, trust_remote_code: bool) -> str:
@@ -49,7 +53,12 @@ class PromptTokenizer:
         with loading_model(name):
             self.tokenizer = AutoTokenizer.from_pretrained(name, **trusted)
             self.config = AutoConfig.from_pretrained(name, **trusted)
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
+            raise ModelError(f"The model {name} has no vocabulary. Save its tokenizer beside it.")
         self.max_length = token_limit(self.config, self.tokenizer, options.max_length)
+        # A tokenizer that was saved for fine-tuning may end each text, which a decoder is to go on.
+        added = self.tokenizer("a", return_special_tokens_mask=True)["special_tokens_mask"]
+        self._closing = 0 if self.config.is_encoder_decoder else [*added[::-1], 0].index(0)
         self._special = re.compile(
             "|".join(map(re.escape, self.tokenizer.all_special_tokens)) or "$^"
         )
@@ -69,8 +78,13 @@ class PromptTokenizer:
             }
             for each in messages
         ]
+        template = _NOW.sub(
+            lambda m: repr(_DATE.strftime(m[2])), self.tokenizer.get_chat_template()
+        )
         return str(
-            self.tokenizer.apply_chat_template(safe, tokenize=False, add_generation_prompt=True)
+            self.tokenizer.apply_chat_template(
+                safe, chat_template=template, tokenize=False, add_generation_prompt=True
+            )
         )
 
     def encode(self, texts: list[str], chat: bool, special: bool = True) -> list[list[int]]:
@@ -82,7 +96,8 @@ class PromptTokenizer:
             return_attention_mask=False,
             verbose=False,
         )
-        return list(encoded["input_ids"])
+        closing = self._closing if special and not chat else 0
+        return [each[: len(each) - closing] for each in encoded["input_ids"]]
 
     def requests(self, prompt: str, continuations: Sequence[str], chat: bool) -> list[Request]:
         """Whitespace at the prompt's end moves to the continuation."""
@@ -90,14 +105,21 @@ class PromptTokenizer:
         endings = [prompt[len(bare) :] + each for each in continuations]
         if bare and not self.config.is_encoder_decoder:
             context, *joined = self.encode([bare, *(bare + each for each in endings)], chat)
-            return [(context, each[len(context) :]) for each in joined]
+            return [
+                (context, each[len(context) :] or self._alone(ending, chat))
+                for each, ending in zip(joined, endings, strict=True)
+            ]
         start = self.tokenizer.bos_token_id
         (context,) = (
             self.encode([bare], chat)
             if bare
             else [[self.tokenizer.eos_token_id if start is None else start]]
         )
-        return [(context, each) for each in self.encode(endings, chat, special=False)]
+        return [(context, self._alone(ending, chat)) for ending in endings]
+
+    def _alone(self, continuation: str, chat: bool) -> list[int]:
+        """Without any token it would have the probability 1, so the end of the text is scored."""
+        return self.encode([continuation], chat, special=False)[0] or [self.tokenizer.eos_token_id]
 
     def excess(self, request: Request) -> int:
         """The tokens that the prompt must lose. A decoder is never fed the very last one."""
@@ -111,47 +133,57 @@ class LanguageModel(PromptTokenizer):
         super().__init__(name, options)
         self.hardware, self._max_tokens = hardware, _MAX_TOKENS[hardware.device.type]
         keep_freed_memory(hardware)
-        kind = AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
-        on_cpu = hardware.device.type == "cpu"
-        with loading_model(name), weights_only() as loading:
-            # On a CPU, weights that keep their type are mapped from the file, and not copied.
-            loading |= (
-                {"dtype": hardware.dtype}
-                if not on_cpu or self.config.dtype == hardware.dtype
-                else {}
-            )
-            loading |= {} if on_cpu else {"device_map": hardware.device}
-            self.model, report = kind.from_pretrained(
-                name,
-                trust_remote_code=options.trust_remote_code,
-                output_loading_info=True,
-                **loading,
-            )
+        # On a CPU, weights that keep their type are mapped from the file, and not copied.
+        converts = hardware.is_gpu or self.config.dtype == hardware.dtype
+        is_whole = self._load(name, options, hardware.dtype if converts else torch.float32)
         self.shares_prefixes = can_share_prefixes(self.model, hardware, self.max_length)
-        if report["missing_keys"] or not self._is_causal():
+        if not is_whole or not self._is_causal():
             raise ModelError(
                 f"{name} is not a language model that writes from left to right. Choose a decoder "
                 "such as GPT-2, or an encoder-decoder such as flan-t5."
             )
-        self._choose_fast_paths()
+        if not self._choose_fast_paths():
+            # A cast of the loaded model would also round its rotary frequencies.
+            del self.model
+            self._load(name, options, hardware.dtype)
+
+    def _load(self, name: str, options: TrainOptions, dtype: torch.dtype) -> bool:
+        """Whether the checkpoint has all the weights."""
+        kind = AutoModelForSeq2SeqLM if self.config.is_encoder_decoder else AutoModelForCausalLM
+        place = {"device_map": self.hardware.device} if self.hardware.is_gpu else {}
+        with loading_model(name), weights_only() as loading:
+            self.model, report = kind.from_pretrained(
+                name,
+                trust_remote_code=options.trust_remote_code,
+                output_loading_info=True,
+                **loading | place | {"dtype": dtype},
+            )
+        return not report["missing_keys"]
 
     @torch.inference_mode()
     def loglikelihoods(self, requests: Sequence[Request]) -> list[float]:
         """Each continuation's summed log-probability. The requests must fit the model."""
-        while True:
-            try:
-                score = self._shared if self.shares_prefixes else self._plain
-                return list(score(requests).tolist())
-            except torch.OutOfMemoryError as error:
-                if self._max_tokens < 128:
-                    raise ModelError("The device ran out of memory. Lower --max-length.") from error
+        score = self._shared if self.shares_prefixes else self._plain
+        while (found := _if_it_fits(lambda: score(requests), self._max_tokens < 128)) is None:
             self._max_tokens //= 2
+        return list(found.tolist())
 
     @torch.inference_mode()
     def generate(
         self, prompts: Sequence[list[int]], max_new_tokens: int, one_line: bool
     ) -> list[str]:
-        """Greedily, whatever sampling the checkpoint recommends."""
+        """Greedily, whatever sampling the checkpoint recommends. In halves, if memory runs out."""
+        found = _if_it_fits(
+            lambda: self._generate(prompts, max_new_tokens, one_line), len(prompts) == 1
+        )
+        halves = prompts[: len(prompts) // 2], prompts[len(prompts) // 2 :]
+        return found or [
+            t for each in halves for t in self.generate(each, max_new_tokens, one_line)
+        ]
+
+    def _generate(
+        self, prompts: Sequence[list[int]], max_new_tokens: int, one_line: bool
+    ) -> list[str]:
         stated = self.model.generation_config
         ends = (
             stated.eos_token_id if isinstance(stated.eos_token_id, list) else [stated.eos_token_id]
@@ -253,8 +285,7 @@ class LanguageModel(PromptTokenizer):
 
     @torch.inference_mode()
     def _is_causal(self) -> bool:
-        """transformers also loads BERT as a language model, which then sees the tokens to
-        predict."""
+        """transformers also loads BERT as a language model, which sees the tokens to predict."""
         if self.shares_prefixes or self.config.is_encoder_decoder:
             return True
         logits = self.model(self._padded([[5, 6, 7], [5, 6, 8]])[0]).logits[:, 0].float()
@@ -265,28 +296,42 @@ class LanguageModel(PromptTokenizer):
         )
 
     @torch.inference_mode()
-    def _choose_fast_paths(self) -> None:
-        hardware, most = self.hardware, self._max_tokens
-        if self.shares_prefixes:
-            # Branches in the prompt and in the continuation, over more than one micro-batch.
-            small = [([11, 12, 13], [14, 15]), ([11, 12, 13], [14, 16, 17]), ([11, 18], [19])]
-            self.hardware = replace(
-                hardware, precision=str(self.model.dtype).removeprefix("torch.")
-            )
-            plain, self._max_tokens = self._plain(small), 4
-            self.shares_prefixes = _agrees(plain, lambda: self._shared(small), self.model.dtype)
-            self.hardware, self._max_tokens = hardware, most
-        if (
-            hardware.device.type == "cpu"
-            and self.shares_prefixes
-            and torch.backends.mkldnn.is_available()
-        ):
+    def _choose_fast_paths(self) -> bool:
+        """False if the model must be loaded again, since it is not ready in its precision."""
+        hardware, most, loaded = self.hardware, self._max_tokens, self.model.dtype
+        if not self.shares_prefixes:
+            return bool(loaded == hardware.dtype)
+        # Branches in the prompt and in the continuation, over more than one micro-batch.
+        small = [([11, 12, 13], [14, 15]), ([11, 12, 13], [14, 16, 17]), ([11, 18], [19])]
+        self.hardware = replace(hardware, precision=str(loaded).removeprefix("torch."))
+        plain, self._max_tokens = self._plain(small), 4
+        self.shares_prefixes = _agrees("prefix sharing", plain, lambda: self._shared(small), loaded)
+        self.hardware, self._max_tokens = hardware, most
+        if hardware.is_gpu or not (self.shares_prefixes and torch.backends.mkldnn.is_available()):
+            return bool(loaded == hardware.dtype)
+
+        def frozen() -> torch.Tensor:
             freeze_for_cpu(self.model, hardware.dtype, most)
-        elif self.model.dtype != hardware.dtype:
-            self.model.to(hardware.dtype)
+            return self._shared(small)
+
+        return _agrees("prepacked weights", plain, frozen, hardware.dtype)
 
 
-def _agrees(plain: torch.Tensor, fast: Callable[[], torch.Tensor], dtype: torch.dtype) -> bool:
+def _if_it_fits(work: Callable[[], T], is_last_try: bool) -> T | None:
+    """None if memory ran out, whose tensors are then let go."""
+    try:
+        return work()
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        if is_last_try:
+            raise ModelError("The device ran out of memory. Lower --max-length.") from error
+    return None
+
+
+def _agrees(
+    path: str, plain: torch.Tensor, fast: Callable[[], torch.Tensor], dtype: torch.dtype
+) -> bool:
     """In half precision, two ways to the same numbers differ by their rounding."""
     slack = 0 if dtype == torch.float32 else 4 * torch.finfo(dtype).eps * float(plain.abs().max())
-    return agrees("prefix sharing", plain, lambda: plain + softshrink(fast() - plain, slack))
+    return agrees(path, plain, lambda: plain + softshrink(fast() - plain, slack))

@@ -83,6 +83,10 @@ def evaluate_method(
     if dataset is None or method.uses_model != bool(given["model"]):
         model = "MODEL " * method.uses_model
         raise UsageError(f"Run `mcqa-kit evaluate {model}--method {method.name} --dataset NAME`.")
+    if protocol.always_answer and not getattr(method, "can_always_answer", True):
+        raise UsageError(
+            f"{method.name} cannot be kept from abstaining. Leave out --always-answer."
+        )
     tables = tables_of(dataset, workdir)
     if dry_run:
         table = tables.table_to_score(options.eval_split)
@@ -101,8 +105,13 @@ def evaluate_method(
     protocol.check(plan.setup)
     folder = as_path(out).resolve() if out else runs_folder(workdir) / plan.folder_name
     run = run_plan(plan, folder, overwrite, resume=not overwrite)
-    if protocol == ReaderProtocol():
-        return result_of(folder, [(each, read_scores(each)) for each in run.validation])
+    (own_result,) = run.validation
+    if not (variant := {name: value for name, value in vars(protocol).items() if value}):
+        return result_of(folder, [(own_result, read_scores(own_result))])
+    wanted = own_result.data.key, own_result.computed_in, own_result.task, variant
+    for each in read_evaluations(folder, run.setup):
+        if (each.data.key, each.computed_in, each.task, each.variant) == wanted:
+            return result_of(folder, [(each, read_scores(each))])
     return result_of(
         folder, _evaluate_and_store(folder, plan.validation, protocol, hardware_keywords(options))
     )

@@ -89,6 +89,7 @@ def load_run(
     setup = read_setup()
     # A model that was not trained here is asked as it was when the run was made.
     if precision == "auto" and setup.model_path:
+        precision = "float32"
         with suppress(UsageError):
             precision = choose_hardware(device, setup.settings["precision"], engine).precision
     hardware = choose_hardware(device, precision, engine)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data.resolve import tables_of
+from ..data.table_sets import CustomTables, Tables
 from ..errors import UsageError
 from ..plugins.method import Method, ReaderInput, SpanMethod, Task
 from ..plugins.registry import converters
@@ -18,13 +19,11 @@ def task_of(table: Table, method: Method, seed: int) -> Task:
 
     @functools.cache
     def train() -> tuple[str, Sequence[Any]]:
-        folder = table.path.parent
-        in_work_folder = folder.parent.name == "tables"
-        tables = tables_of(folder.name if in_work_folder else table.path, folder.parent.parent)
+        tables = _tables_beside(table)
         if "train" not in tables.splits() or not tables.is_labelled("train"):
             raise UsageError(
-                f"{info.dataset} has no labelled train split to draw examples from. Convert one "
-                "under the same name, or leave out --shots."
+                f"{info.dataset} has no labelled train split to draw examples from. Give "
+                "--dataset a folder that also has a train file, or leave out --shots."
             )
         source = tables.table("train").of_kind(info.kind)
         if isinstance(method, SpanMethod) and info.kind == "span":
@@ -35,6 +34,15 @@ def task_of(table: Table, method: Method, seed: int) -> Task:
     name = layout_of(table.rows) if info.kind == "span" else info.converter
     converter = converters.by_name.get(name or "")
     return Task(info.dataset, info.kind, converter.prompt if converter else None, train, seed)
+
+
+def _tables_beside(table: Table) -> Tables:
+    """Those in the work folder are converted again if their source has changed."""
+    folder, name = table.path.parent, table.info.dataset
+    if folder.parent.name == "files" and folder.name.rpartition("-")[0] == name:
+        return CustomTables(name, folder)
+    is_named = folder.parent.name == "tables"
+    return tables_of(folder.name if is_named else table.path, folder.parent.parent)
 
 
 def example_turn(table: Table, method: SpanMethod) -> ReaderInput:

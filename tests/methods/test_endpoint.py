@@ -168,3 +168,36 @@ def test_a_key_in_the_address_is_refused(cli, quiz):
         "evaluate served --method generate --dataset quiz --endpoint http://me:word@127.0.0.1:9/v1"
     )
     assert "me:word" not in cli(line, status=2).stderr
+
+
+@pytest.mark.parametrize("key", ["made\nup", "made-up\u200b"])
+def test_a_mistyped_key_is_refused_unseen(api, quiz, monkeypatch, key):
+    monkeypatch.setenv("MCQA_KIT_API_KEY", key)
+    with pytest.raises(mcqa_kit.UsageError, match="Set it again") as raised:
+        generate(api, quiz)
+    assert "made" not in str(raised.value)
+    assert not api.asked
+
+
+def test_a_key_that_an_error_quotes_with_escapes_is_hidden(api, quiz, monkeypatch):
+    monkeypatch.setenv("MCQA_KIT_API_KEY", "made\\up'\"key")
+    api.reply = lambda prompt, attempt: 401
+    with pytest.raises(mcqa_kit.ModelError, match=r"401, Bearer \*\*\*\. "):
+        generate(api, quiz)
+
+
+def test_reasoning_that_was_cut_short_is_counted_as_no_answer(api):
+    api.reply = lambda prompt, attempt: "<think>The ferry leaves at six, so"
+    result = generate(api, "sample_dialogs")
+    assert (result.f1, result.invalid) == (0, 13)
+
+
+def test_no_request_is_wasted_on_a_refusal_or_a_finished_evaluation(api):
+    with pytest.raises(mcqa_kit.UsageError, match="abstaining"):
+        generate(api, "sample_dialogs", always_answer=True)
+    assert not api.asked
+    first = generate(api, "sample_dialogs", predicted_history=True)
+    api.asked.clear()
+    again = generate(api, "sample_dialogs", predicted_history=True)
+    assert (again.signature, api.asked) == (first.signature, {})
+    assert "-predicted" in again.signature

@@ -4,6 +4,7 @@ import functools
 import itertools
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -11,12 +12,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers.processors import TemplateProcessing
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 import mcqa_kit
 from mcqa_kit.engine.fast.prefix_tree import ARCHITECTURES, PrefixTree
-from mcqa_kit.engine.hardware import choose_hardware
-from mcqa_kit.engine.language_model import LanguageModel
+from mcqa_kit.engine.hardware import Hardware, choose_hardware
+from mcqa_kit.engine.language_model import LanguageModel, PromptTokenizer
 from mcqa_kit.methods.language_models.likelihood import Letters
 from mcqa_kit.plugins import TrainOptions
 
@@ -351,3 +353,108 @@ def test_a_study_sets_a_language_model_beside_score_and_team(decoder, tiny, cli)
     )
     assert mcqa_kit.load_run(run).ask("Which?", ["a", "b"]).position in (0, 1)
     assert "--language-model" in cli("study sample --methods score,cloze", status=2).stderr
+
+
+def test_examples_follow_a_change_to_the_users_train_file(decoder):
+    def write(split, word):
+        lines = "".join(f"{word} {n}?,x,y,{'AB'[n % 2]}\n" for n in range(4))
+        Path(f"own/{split}.csv").write_text(f"question,A,B,answer\n{lines}")
+
+    Path("own").mkdir()
+    write("validation", "Asked")
+    for word in ("Former", "Corrected"):
+        write("train", word)
+        assert prompt_of(decoder(), "own", shots=2).count(word) == 2
+
+
+def test_letters_needs_a_prompt_with_the_choices_and_generate_does_not(decoder, quiz):
+    with pytest.raises(mcqa_kit.UsageError, match="must show them"):
+        prompt_of(decoder(), quiz, "letters", prompt="{question}")
+    prompt = prompt_of(decoder(), quiz, "generate", prompt="{question}", shots=1)
+    assert re.fullmatch(r"Is \d odd\? (yes|no)\n\nWhat is hot\?", prompt)
+
+
+def test_tied_letters_are_no_bias_to_the_first(decoder, monkeypatch):
+    monkeypatch.setattr(LanguageModel, "loglikelihoods", lambda _, asked: [-1.0] * len(asked))
+    result = mcqa_kit.evaluate(decoder(), "sample", method="letters", rotate=True, eval_limit=20)
+    rows = scores(result)
+    assert list(rows.rotation_predictions.str[0]) == list(rows.prediction)
+    assert result.metrics["position_bias"] == 0
+
+
+def test_a_tokenizer_that_ends_each_text_gives_the_same_requests(decoder):
+    shutil.copytree(decoder(), "ending")
+    tokenizer = AutoTokenizer.from_pretrained("ending")
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        single="$A <|endoftext|>", special_tokens=[("<|endoftext|>", 50256)]
+    )
+    tokenizer.save_pretrained("ending")
+    usual, ending = (PromptTokenizer(str(each), TrainOptions()) for each in (decoder(), "ending"))
+    assert ending.tokenizer.encode("a")[-1] == 50256
+    asked = "Answer:", [" the tea", " x"], False
+    assert ending.requests(*asked) == usual.requests(*asked)
+
+
+def test_no_continuation_is_left_without_a_token(decoder):
+    tokenizer = PromptTokenizer(str(decoder()), TrainOptions())
+    merged, empty = tokenizer.requests("<assistant>", [",", ""], True)
+    assert (merged[1], empty[1]) == (tokenizer.tokenizer.encode(","), [50256])
+
+
+def test_a_chat_template_does_not_follow_the_calendar(decoder):
+    tokenizer = PromptTokenizer(str(decoder()), TrainOptions())
+    tokenizer.tokenizer.chat_template = "{{ strftime_now('%d %b %Y') }}"
+    assert tokenizer.chat([{"role": "user", "content": "x"}]) == "26 Jul 2024"
+
+
+def test_a_model_without_its_tokenizer_is_refused(decoder, quiz):
+    shutil.copytree(decoder("gpt2"), "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(mcqa_kit.ModelError, match="tokenizer"):
+        mcqa_kit.evaluate("bare", quiz, method="cloze")
+
+
+def test_half_precision_keeps_the_rotary_frequencies(decoder):
+    hardware = Hardware(torch.device("cpu"), "bfloat16", "plain")
+    found = LanguageModel(str(decoder()), hardware, TrainOptions()).model
+    stock = AutoModelForCausalLM.from_pretrained(decoder(), dtype=torch.bfloat16)
+    ids = torch.arange(300)[None]
+    with torch.inference_mode():
+        assert torch.equal(found.model(ids)[0], stock.model(ids)[0])
+
+
+def test_prepacked_weights_that_differ_are_not_used(decoder, monkeypatch, caplog):
+    def spoil(model, *_):
+        model.lm_head.weight.mul_(2)
+
+    monkeypatch.setattr("mcqa_kit.engine.language_model.freeze_for_cpu", spoil)
+    fast, plain = (
+        LanguageModel(str(decoder()), choose_hardware("cpu", "float32", e), TrainOptions())
+        for e in ("auto", "plain")
+    )
+    asked = [([1, 2, 3], [4, 5])]
+    assert fast.loglikelihoods(asked) == pytest.approx(plain.loglikelihoods(asked), abs=1e-3)
+    assert "without prepacked weights" in caplog.text
+
+
+def test_generation_goes_on_in_halves_when_memory_runs_out(decoder, monkeypatch):
+    model = LanguageModel(str(decoder()), choose_hardware(precision="float32"), TrainOptions())
+    prompts, stock, most = [[5], [6, 7], [8, 9, 10]], model.model.generate, 1
+    expected = model.generate(prompts, 2, False)
+
+    def cramped(input_ids, **others):
+        if len(input_ids) > most:
+            raise RuntimeError("MPS backend out of memory")
+        return stock(input_ids=input_ids, **others)
+
+    monkeypatch.setattr(model.model, "generate", cramped)
+    assert model.generate(prompts, 2, False) == expected
+    most = 0
+    with pytest.raises(mcqa_kit.ModelError, match="out of memory"):
+        model.generate(prompts, 2, False)
+
+
+def test_a_run_falls_back_to_float32_where_its_precision_is_absent(decoder, quiz):
+    run = mcqa_kit.evaluate(decoder(), quiz, method="cloze").run
+    record = run / "run.json"
+    record.write_text(record.read_text().replace('"float32"', '"float16"'))
+    assert mcqa_kit.load_run(run, device="cpu").precision == "float32"

@@ -2,8 +2,7 @@
 
 The trie's nodes lie in one row, in depth-first order, and each attends to its ancestors. In that
 order, the only earlier nodes that a run of nodes needs are the ancestors of its first one. So
-attention works on small blocks, and a micro-batch leaves just one path's keys and values to the
-next.
+attention works on small blocks, and a micro-batch hands on just one path's keys and values.
 """
 
 import itertools
@@ -94,8 +93,7 @@ class PrefixTree:
             kept = hardware.put(np.flatnonzero(is_needed_later)) if stop < self.size else None
             layout = _Layout(*self._blocks(nodes, start, stop, hardware), cache, kept)
             ids, positions = hardware.put(np.stack([self.ids[start:stop], self.depths[start:stop]]))
-            # With a mask, transformers does not look for packed sequences, which waits for the
-            # device.
+            # Without a mask, transformers would wait for the device to look for packed sequences.
             inputs = {"input_ids": ids[None], "position_ids": positions[None]}
             output = base(
                 **inputs, attention_mask=torch.ones_like(ids)[None], use_cache=False, tree=layout

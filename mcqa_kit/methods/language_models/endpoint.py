@@ -1,6 +1,7 @@
 """Asks a server that speaks OpenAI's chat API, such as vLLM."""
 
 import os
+import re
 import time
 from collections.abc import MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -55,19 +56,22 @@ class Endpoint:
             raise UsageError(
                 "--endpoint needs the openai package. Install the extra `endpoint`."
             ) from None
+        key = os.environ.get(_KEY, "").strip() or "none"
+        if not (key.isascii() and key.isprintable()):
+            raise UsageError(
+                f"{_KEY} has a line break or another character that cannot be sent. Set it again."
+            )
         # The client would also send OpenAI's own keys, project and headers from the environment.
         others = {
             name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")
         }
         with mock.patch.dict(os.environ, others, clear=True):
-            key = os.environ.get(_KEY, "").strip() or "none"
             return openai.OpenAI(
                 base_url=self.url, api_key=key, timeout=self.timeout, max_retries=self.retries
             )
 
     def _reply(self, client: Any, query: Query, max_new_tokens: int) -> str:
-        """The client retries time-outs, rate limits and server errors. Empty replies are left to
-        us."""
+        """The client retries time-outs, rate limits and server errors, but not empty replies."""
         import openai
 
         messages = as_messages(query.shots, query.question)
@@ -77,6 +81,9 @@ class Endpoint:
                 reply = client.chat.completions.create(
                     model=self.model, messages=messages, temperature=0, max_tokens=max_new_tokens
                 )
+            except openai.APIStatusError as error:
+                # The client's own message may leave out the server's reason.
+                raise self._failure(f"status {error.status_code}, {error.body}") from None
             except openai.OpenAIError as error:
                 raise self._failure(str(error)) from None
             except ValueError:
@@ -91,9 +98,10 @@ class Endpoint:
         raise self._failure("its replies were empty")
 
     def _failure(self, cause: str) -> ModelError:
-        key = os.environ.get(_KEY, "").strip()
+        if key := os.environ.get(_KEY, "").strip():
+            # A server may quote the key, and the client then escapes some of its characters.
+            cause = re.sub(r"\\*".join(map(re.escape, key)), "***", cause)
         return ModelError(
-            f"A request to {self.url} failed for good: "
-            f"{(cause.replace(key, '***') if key else cause)[:300].rstrip('.')}. "
+            f"A request to {self.url} failed for good: {cause[:300].rstrip('.')}. "
             f"Check the server, the model's name and {_KEY}. The same command then resumes."
         )

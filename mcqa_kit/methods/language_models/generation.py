@@ -31,11 +31,7 @@ from .prompts import NO_ANSWER, Shot, fill, turn_fields
 from .sessions import Answered, Query
 
 _DIALOG = "{title}\n{section_title}\n{background}\n{context}\n\n{history}Q: {question}\n\nA:"
-
-
 _ABSTENTIONS = {(NO_ANSWER,), ("unanswerable",), ("cannotanswer",), ("no", "answer")}
-
-
 #: Stands for an answer that cannot be parsed, since an empty one would count as an abstention.
 _UNPARSEABLE = "[unparseable]"
 
@@ -43,6 +39,7 @@ _UNPARSEABLE = "[unparseable]"
 class Generate(LanguageModelMethod, ChoiceMethod, SpanMethod):
     name, title, kind = "generate", "Generate", "any"
     default_history = 1000
+    can_always_answer = False
 
     history: int | None = option(
         None, "The earlier turns in a dialog's prompt; by default all.", ge=0
@@ -117,8 +114,9 @@ class Generate(LanguageModelMethod, ChoiceMethod, SpanMethod):
         return list(session.generate(queries, self.max_new_tokens, advance))
 
     def _reply(self, answer: Answered) -> str:
-        """Without a chat template, the model goes on to invent the next question after one line."""
-        text = str(answer.value).rpartition("</think>")[2].strip()
+        """Reasoning is no answer, even where the tokens ran out before its end. Without a chat
+        template, the model goes on to invent the next question after one line."""
+        text = str(answer.value).rpartition("</think>")[2].partition("<think>")[0].strip()
         return text if self._converses else text.partition("\n")[0]
 
     @property
@@ -152,6 +150,8 @@ class Generate(LanguageModelMethod, ChoiceMethod, SpanMethod):
 
     def _shot(self, task: Task, question: Any) -> Shot:
         if task.kind == "choice":
-            return super()._shot(task, question)
+            asked, letter = super()._shot(task, question)
+            text = cleaned_choices(task, question)[question["label"]]
+            return asked, letter if "{choices}" in self._template(task) else text
         turn, label = question
         return self._ask(task, turn), label.answer if label.answerable else NO_ANSWER

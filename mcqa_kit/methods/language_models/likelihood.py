@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from ...engine.options import option
+from ...errors import UsageError
 from ...evaluation.ranking import ranking
 from ...files.cells import letter
 from ...plugins.method import ChoiceMethod, ChoiceRow, Output, Task
@@ -71,6 +72,14 @@ class Letters(LanguageModelMethod, ChoiceMethod):
 
     rotate: bool = option(False, "Also try each rotation of the choices, to measure position bias.")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.prompt is not None and "{choices}" not in self.prompt:
+            raise UsageError(
+                "letters scores the letters of the choices, so its --prompt must show them. Add "
+                "the field {choices}."
+            )
+
     def predict(self, network: Prompted, rows: Sequence[ChoiceRow]) -> Output[list[float]]:
         session, task, few_shot = network
         orders, queries = [], []
@@ -84,7 +93,11 @@ class Letters(LanguageModelMethod, ChoiceMethod):
         for row, own in zip(rows, orders, strict=True):
             answers, texts = [next(found) for _ in own], cleaned_choices(task, row)
             scores = [[value for value, _ in each.value] for each in answers]
-            picks = [each.index(max(each)) for each in scores]
+            # Ties are common in half precision, and would count as a bias to the first letter.
+            picks = [
+                ranking({"id": row["id"], "choices": shown}, each, 0)[0]
+                for shown, each in zip(own, scores, strict=True)
+            ]
             values.append([scores[0][own[0].index(text)] for text in texts])
             firsts.append(answers[0])
             picked = [texts.index(shown[n]) for shown, n in zip(own, picks, strict=True)]

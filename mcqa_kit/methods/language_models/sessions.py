@@ -105,8 +105,7 @@ class LocalSession:
         answer: Callable[[list[Query]], list[Answered]],
         advance: Advance,
     ) -> list[Answered]:
-        """A batch is kept whole, so that a resumed run rounds its numbers as an unbroken one
-        does."""
+        """A batch is kept whole, so that a resumed run rounds as an unbroken one does."""
         numbers = sorted(range(len(queries)), key=lambda n: order(queries[n]))
         found: dict[int, Answered] = {}
         for start in range(0, len(numbers), size):
