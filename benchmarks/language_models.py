@@ -48,6 +48,7 @@ def run(scratch: Path, rounds: int) -> Iterator[Line]:
     precision = os.environ.get("BENCHMARK_PRECISION") or choose_hardware("cpu").precision
     ratios: dict[str, list[float]] = {name: [] for name in TARGETS}
     for (shots, (options, count)), dataset in itertools.product(SETTINGS.items(), DATASETS):
+        mcqa_kit.convert(dataset, workdir=scratch)
         line = (
             f"evaluate {MODEL} --method cloze --dataset {dataset} --eval-limit {count} --device cpu"
         )

@@ -66,5 +66,5 @@ CONVERTER = Converter(
     note="The Hub copy is not the authors' own.",
     in_paper=True,
     read=read,
-    prompt=Prompt("Question: {question}\nAnswer:"),
+    prompt=Prompt("{context}\nQuestion: {question}\nAnswer:"),
 )

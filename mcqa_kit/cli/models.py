@@ -204,7 +204,9 @@ _EVALUATE = [
     Option("out", Path, "With --method: the new run's folder."),
     Option("dry_run", bool, "With --method: print one prompt, and stop."),
     *(OVERWRITE, *_READER, *HARDWARE),
-    *options_of(TrainOptions, "eval_limit", "max_length", "seed", "data_seed"),
+    Option("max_length", int, "With --method: the most tokens; for a language model 4,096."),
+    Option("seed", int, "With --method: seeds the few-shot examples.", default=TrainOptions.seed),
+    *options_of(TrainOptions, "eval_limit", "data_seed"),
 ]
 _PREDICT = [
     Option("run", list[Path], "Runs to average, or one reader.", True, positional=True),

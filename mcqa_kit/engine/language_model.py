@@ -30,8 +30,8 @@ from .options import TrainOptions
 #: The tokens of a prompt, and those of the continuation that is scored.
 Request = tuple[list[int], list[int]]
 #: The tokens in a micro-batch, and the logits that are held at once.
-_MAX_TOKENS = {"cpu": 768, "mps": 2048, "cuda": 8192}
-_MAX_LOGITS = {"cpu": 2**23, "mps": 2**26, "cuda": 2**28}
+_MAX_TOKENS = {"cpu": 512, "mps": 2048, "cuda": 8192}
+_MAX_LOGITS = {"cpu": 2**22, "mps": 2**26, "cuda": 2**28}
 _ROWS_IN_CACHE = 4
 #: Some chat templates state the date, which would change the scores daily. This is Llama's default.
 _NOW, _DATE = re.compile(r"""strftime_now\((["'])(.*?)\1\)"""), date(2024, 7, 26)
@@ -246,7 +246,7 @@ class LanguageModel(PromptTokenizer):
             torch.zeros(len(requests), dtype=torch.float64),
         )
         vocabulary = text_config(self.config).vocab_size
-        most = min(self._max_tokens, 4 * _MAX_LOGITS[self.hardware.device.type] // vocabulary)
+        most = min(self._max_tokens, 8 * _MAX_LOGITS[self.hardware.device.type] // vocabulary)
         lengths = [[len(context) + len(ending)] for context, ending in requests]
         for numbers in micro_batches(lengths, most, packed=False):
             taken = [requests[n] for n in numbers]

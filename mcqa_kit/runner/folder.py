@@ -85,7 +85,7 @@ def check_same(folder: Path, former: dict[str, Any], setup: Setup) -> None:
     if changed:
         raise UsageError(
             f"{folder} was made with other settings: {'; '.join(changed)}. Give the same ones, or "
-            "--overwrite instead of --resume."
+            "--overwrite to start again."
         )
 
 

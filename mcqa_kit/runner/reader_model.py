@@ -125,7 +125,10 @@ class ReaderModel(Model):
         how.check(self.setup)
         own_rules = layout_of(table.rows) or self.method.rules
         rules = rules_of(table, how.rules or own_rules)
-        default = self.history if has_dialogs(table, rules.name) else 0
+        # Without training, a method is not bound to the history that its first dataset had.
+        is_free = self.setup.model_path is not None and self.setup.options.get("history") is None
+        usual = self.method.default_history if is_free else self.history
+        default = usual if has_dialogs(table, rules.name) else 0
         history = default if how.history is None else how.history
         dialogs = whole_dialogs(table, rows)
         earlier = {} if how.predicted_history else gold_answers(dialogs)

@@ -201,3 +201,9 @@ def test_no_request_is_wasted_on_a_refusal_or_a_finished_evaluation(api):
     again = generate(api, "sample_dialogs", predicted_history=True)
     assert (again.signature, api.asked) == (first.signature, {})
     assert "-predicted" in again.signature
+
+
+def test_a_run_on_single_questions_shows_the_history_of_a_dialog(api, layouts):
+    run = generate(api, "as_squad2").run
+    assert "shown-history:1000-gold" in mcqa_kit.evaluate(run, "sample_dialogs").signature
+    assert max(prompt.count("Q: ") for prompt in api.asked) > 1

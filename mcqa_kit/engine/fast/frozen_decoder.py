@@ -19,6 +19,9 @@ def freeze_for_cpu(model: Any, dtype: torch.dtype, rows: int) -> None:
         for name, child in parent.named_children():
             if type(child) is NewGELUActivation:
                 setattr(parent, name, torch.nn.GELU("tanh"))
+            elif child is head and head.weight.dtype == dtype:
+                # It is mostly the embeddings' own weight, which a packed copy would double.
+                continue
             elif type(child) in (torch.nn.Linear, Conv1D):
                 weight = child.weight.detach()
                 weight = weight.T.contiguous() if type(child) is Conv1D else weight
