@@ -166,10 +166,12 @@ def _from_predict(record: dict[str, Any], rows: dict[str, Row]) -> dict[str, Any
     row, position = rows.get(record.get("id", "")), record.get("prediction")
     if row and (
         (row["group_id"], row["label"]) != (record["group_id"], record.get("label"))
-        or (position, record["answer"]) not in list(enumerate(row["choices"]))
+        or (position, record["answer"]) not in [*enumerate(row["choices"]), (None, None)]
     ):
         raise RecordError(f"{row['id']} is of another table. Check --dataset and --split")
     kept = {name: record.get(name) for name in ("id", "probabilities")}
+    if position is None:
+        return kept | {"prediction": "[invalid]", _POSITION: True}
     return kept | {
         "prediction": record["ranking"] if position == record["ranking"][0] else position,
         _POSITION: True,

@@ -100,6 +100,9 @@ class Method(ABC):
         """Whether it has a model on this machine, whose revision and precision matter."""
         return self.uses_model
 
+    def on_chosen(self) -> None:  # noqa: B027
+        """Called when the user has given these options, and not when a stored run has."""
+
     def default_precision(self, model: str, options: TrainOptions) -> str:
         """What `--precision auto` means for this model, where the device has it."""
         return "auto"

@@ -70,6 +70,7 @@ def make_plan(
     *,
     tuning: bool = False,
 ) -> Plan:
+    method.on_chosen()
     train, validation = _rows(method, datasets, options, tuning)
     kind, resolved = validation[0].table.info.kind, method
     if isinstance(method, SpanMethod) and kind == "span":

@@ -106,6 +106,10 @@ def test_an_answer_that_cannot_be_parsed_is_wrong_counted_and_kept(api, quiz, cl
     cli(f"predict {result.run} --dataset quiz --out answers.csv")
     assert Path("answers.csv").read_text().splitlines()[1:3] == ["0,B", "1,"]
     assert mcqa_kit.evaluate(dataset=quiz, predictions="answers.csv").accuracy == 45
+    for name in ("answers.jsonl", "answers.parquet"):
+        mcqa_kit.predict(result.run, quiz, out=name)
+        again = mcqa_kit.evaluate(dataset=quiz, predictions=name)
+        assert (again.accuracy, again.invalid) == (45, 11)
 
 
 def test_a_killed_run_resumes_to_the_same_file(api, quiz, tmp_path):
@@ -207,3 +211,14 @@ def test_a_run_on_single_questions_shows_the_history_of_a_dialog(api, layouts):
     run = generate(api, "as_squad2").run
     assert "shown-history:1000-gold" in mcqa_kit.evaluate(run, "sample_dialogs").signature
     assert max(prompt.count("Q: ") for prompt in api.asked) > 1
+
+
+def test_a_strangers_run_sends_nothing_to_its_address(api, quiz, monkeypatch, tmp_path):
+    run = generate(api, quiz).run
+    api.asked.clear()
+    monkeypatch.setenv("MCQA_KIT_CACHE", str(tmp_path / "another user"))
+    with pytest.raises(mcqa_kit.UsageError, match="have not named"):
+        mcqa_kit.evaluate(run, "sample")
+    assert not api.asked
+    generate(api, quiz)
+    assert mcqa_kit.evaluate(run, "sample").n == 120

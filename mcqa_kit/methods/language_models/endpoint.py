@@ -6,16 +6,30 @@ import time
 from collections.abc import MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from ...errors import ModelError, UsageError
+from ...files.atomic import new_file
 from ...files.hashing import digest
+from ...files.paths import cache_folder
 from ...progress import Advance
 from .prompts import as_messages
 from .sessions import Answered, Query
 
 _KEY = "MCQA_KIT_API_KEY"
+
+
+def _permit(url: str) -> Path:
+    return cache_folder() / "endpoints" / digest(url)
+
+
+def allow(url: str) -> None:
+    """A run may be a stranger's, so the key and the questions go only to an address that the user
+    has named on this machine."""
+    with new_file(_permit(url)) as draft:
+        draft.write_text(url)
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,12 @@ class Endpoint:
         return [Answered(self.journal[key]) for key in keys]
 
     def _client(self) -> Any:
+        if not _permit(self.url).is_file():
+            raise UsageError(
+                f"This run would send your questions and any key to {self.url}, which you have not "
+                "named here. If you trust it, run `mcqa-kit evaluate --method generate` with that "
+                "--endpoint once."
+            )
         try:
             import openai
         except ImportError:

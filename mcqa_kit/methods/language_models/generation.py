@@ -62,6 +62,12 @@ class Generate(LanguageModelMethod, ChoiceMethod, SpanMethod):
     def runs_locally(self) -> bool:
         return self.endpoint is None
 
+    def on_chosen(self) -> None:
+        if self.endpoint is not None:
+            from .endpoint import allow
+
+            allow(self.endpoint)
+
     def load(self, model: str, hardware: Hardware, options: TrainOptions) -> Any:
         return super().load(model, hardware, options) if self.runs_locally else options.model
 
