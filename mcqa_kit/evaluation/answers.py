@@ -83,6 +83,6 @@ def positions(ids: Sequence[str] | NDArray[Any], among: Sequence[str] | NDArray[
 
 def on_shared_rows(a: Answers, b: Answers) -> tuple[Answers, Answers]:
     """Both on the rows that count for every seed of both, in the order of A."""
-    places = positions(a.ids, b.ids)
+    places = np.arange(len(a.ids)) if np.array_equal(a.ids, b.ids) else positions(a.ids, b.ids)
     counted = (places != NONE) & ~np.isnan(a.scores.sum(0) + b.scores.sum(0)[places])
     return a.take(counted), b.take(places[counted])

@@ -1,5 +1,6 @@
 """Reads answers to a choice table from this package's files, from lists, or from other tools."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -109,9 +110,9 @@ def _ranked(row: Row, found: Sequence[int], chances: list[float] | None) -> Row:
     return {"prediction": found[0], "ranking": order, "probabilities": chances}
 
 
-def _probabilities(record: Record) -> list[float] | None:
-    stated = parsed(record.take("probabilities", "probs", default=None))
-    values = stated or parsed(record.take("scores", "logits", default=None))
+def _probabilities(stated: Any, scores: Any) -> list[float] | None:
+    stated = parsed(stated)
+    values = stated or parsed(scores)
     if not isinstance(values, list) or not values:
         return None
     if not all(isinstance(each, int | float | Decimal) and math.isfinite(each) for each in values):
@@ -182,19 +183,34 @@ def _paired(records: list[dict[str, Any]], table: Table) -> tuple[list[tuple[Row
     """An id is a row's own, or else its source's. A source id that repeats is taken in order."""
     by_id = {row["id"]: row for row in table.rows}
     by_source: dict[str, list[Row]] = {}
-    for row in table.rows:
+    for row in table.rows if any(row["source_id"] != row["id"] for row in table.rows) else ():
         by_source.setdefault(row["source_id"], []).append(row)
     column = prediction_column(list(records[0])) if records else ""
-    taken = [
-        (str((r := Record(each)).take(*IDS)), r.take(column), _probabilities(r)) for each in records
-    ]
-    counts = Counter(key for key, *_ in taken)
-    numbers = [str(number) for number in range(len(table.rows) + 1)]
-    if list(by_id) == numbers[:-1] and counts.keys() == set(numbers[1:]):
-        raise RecordError("its ids count from 1, and the table's from 0. Lower each by one")
+
+    @functools.cache
+    def spelled(names: tuple[str, ...]) -> tuple[str, str, str | None, str | None]:
+        take = Record(dict(zip(names, names, strict=True))).take
+        optional = (
+            take("probabilities", "probs", default=None),
+            take("scores", "logits", default=None),
+        )
+        return take(*IDS), take(column), *optional
+
+    taken = []
+    for each in records:
+        key, value, stated, scores = spelled(tuple(each))
+        chances = (stated or scores) and _probabilities(
+            each.get(stated or ""), each.get(scores or "")
+        )
+        taken.append((str(each[key]), each[value], chances or None))
+    counts = Counter(key for key, _, _ in taken)
+    if "0" not in counts and str(len(by_id)) in counts:
+        numbers = [str(number) for number in range(len(by_id) + 1)]
+        if list(by_id) == numbers[:-1] and counts.keys() == set(numbers[1:]):
+            raise RecordError("its ids count from 1, and the table's from 0. Lower each by one")
     pairs, seen = [], Counter[str]()
     for key, value, chances in taken:
-        if len(by_source.get(key, ())) == counts[key]:
+        if key in by_source and len(by_source[key]) == counts[key]:
             pairs.append((by_source[key][seen[key]], value, chances))
             seen[key] += 1
         elif key in by_id:

@@ -112,10 +112,10 @@ def evaluate_choices(table: Table, path: Path, labels: str | None) -> ChoiceEval
     invalid = sum(row["id"] in unreadable for row in rows)
     missing = sum(row["id"] not in given for row in rows) - invalid
     none: Row = {"prediction": None, "ranking": []}
-    predicted = [
-        given.get(row["id"], none) | {name: row[name] for name in ("id", "group_id", "label")}
-        for row in rows
-    ]
+    # In place, since a file may have a million.
+    predicted = [given.get(row["id"]) or dict(none) for row in rows]
+    for own, row in zip(predicted, rows, strict=True):
+        own["id"], own["group_id"], own["label"] = row["id"], row["group_id"], row["label"]
     metrics, even = compute_metrics(predicted), chance(rows)
     return ChoiceEvaluation(
         dataset=info.dataset,
