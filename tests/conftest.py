@@ -69,6 +69,24 @@ def data(shared, monkeypatch):
     return shared / "data"
 
 
+@pytest.fixture(scope="session")
+def cases():
+    return Path(__file__).resolve().parent / "cases"
+
+
+@pytest.fixture
+def sources(cases, monkeypatch):
+    """A few model-written rows of each built-in dataset, as the sources folder."""
+    monkeypatch.setenv("MCQA_KIT_SOURCES", str(cases / "sources"))
+    return cases / "sources"
+
+
+@pytest.fixture(params=["sources", "data"])
+def both_sources(request):
+    """The model-written rows, and then the real ones."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 def cli():
     """Runs a command line, and checks its exit status and that nothing escaped as a traceback."""

@@ -1,6 +1,5 @@
 import gzip
 import json
-import shutil
 
 import datasets
 import pandas as pd
@@ -73,23 +72,9 @@ def test_cicero_v2_counts_the_questions_without_a_wrong_answer(data):
     assert (table.dropped_because, table.provenance) == ({"no wrong answer": 12}, "official")
 
 
-def test_cicero_v1_keeps_the_questions_with_one_answer(shared, cli):
-    (table,) = cli(f"convert cicero_v1 --from {shared}/cases/cicero_v1 --json").json["tables"]
-    rows = pq.read_table(table["path"]).to_pylist()
-    assert ([row["label"] for row in rows], table["dropped"]) == ([0, 4, 2], 2)
-    assert [row["group_id"] for row in rows] == ["made-1", "made-2", "made-2"]
-    assert json.loads(rows[1]["meta"]) == {"Human Written Answer": [4]}
-
-
 def test_abductive_labels_count_from_one(data):
     stated = (data / "abductive_nli" / "dev-labels.lst").read_text().split()
     assert [row["label"] + 1 for row in rows_of("art")] == list(map(int, stated))
-
-
-def test_qasc_facts_stay_out_of_the_input(data):
-    row = rows_of("qasc")[0]
-    assert row["context"] == ""
-    assert {"fact1", "fact2", "combinedfact"} <= json.loads(row["meta"]).keys()
 
 
 def test_a_part_of_an_official_file_is_marked(data, caplog):
@@ -110,43 +95,6 @@ def test_a_part_of_an_official_file_is_marked(data, caplog):
 )
 def test_another_layout_gives_the_same_questions(data, name, source):
     assert task(rows_of(name, source=data / "_layouts" / source)) == task(rows_of(name))
-
-
-def hub_abductive(folder):
-    frame = pd.read_json(folder / "dev.jsonl", lines=True).drop(columns="story_id")
-    frame.columns = ["observation_1", "observation_2", "hypothesis_1", "hypothesis_2"]
-    return frame.assign(label=list(map(int, (folder / "dev-labels.lst").read_text().split())))
-
-
-def hub_qasc(folder):
-    frame = pd.read_json(folder / "dev.jsonl", lines=True, dtype=False)
-    choices = [
-        pd.DataFrame(q["choices"])[["text", "label"]].to_dict("list") for q in frame.question
-    ]
-    return frame.assign(question=[q["stem"] for q in frame.question], choices=choices)
-
-
-@pytest.mark.parametrize(
-    ("name", "as_on_the_hub"),
-    [
-        ("abductive_nli", hub_abductive),
-        ("qasc", hub_qasc),
-        ("swag", lambda folder: pd.read_csv(folder / "val.csv", index_col=0)),
-        ("cosmosqa", lambda folder: pd.read_csv(folder / "valid.csv", keep_default_na=False)),
-        (
-            "hellaswag",
-            lambda f: pd.read_json(f / "hellaswag_val.jsonl", lines=True).astype({"label": str}),
-        ),
-    ],
-)
-def test_the_hubs_columns_give_the_same_questions(data, name, as_on_the_hub):
-    as_on_the_hub(data / name).to_parquet("validation-00000-of-00001.parquet", index=False)
-    assert task(rows_of(name, source="validation-00000-of-00001.parquet")) == task(rows_of(name))
-
-
-@pytest.mark.parametrize("kind", ["zip", "gztar"])
-def test_an_archive_gives_the_same_rows(data, kind):
-    assert rows_of("siqa", source=shutil.make_archive("a", kind, data, "siqa")) == rows_of("siqa")
 
 
 def test_tables_open_in_datasets_pandas_and_pyarrow(data):

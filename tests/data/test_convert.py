@@ -31,9 +31,9 @@ def rows_of(name, source):
     ],
 )
 def test_a_broken_source_names_its_fault_and_leaves_the_earlier_table(
-    shared, piqa, cli, case, words
+    cases, piqa, cli, case, words
 ):
-    broken = f"convert piqa --from {shared}/cases/broken/{case}"
+    broken = f"convert piqa --from {cases}/broken/{case}"
     message = cli(broken, status=1).stderr
     assert [word for word in words if word not in message] == []
     assert list(TABLE.parent.iterdir()) == []

@@ -64,7 +64,7 @@ def test_a_table_follows_its_changed_converter(piqa, tmp_path, monkeypatch):
     assert mcqa_kit.load("mine")[0]["question"] == "the second"
 
 
-def test_a_split_made_on_first_use_has_the_options_of_the_others(data):
+def test_a_split_made_on_first_use_has_the_options_of_the_others(sources):
     mcqa_kit.convert("cicero_v2", split="validation", seed=7)
     assert "seed=7" in mcqa_kit.load("cicero_v2", "test").info.description
 

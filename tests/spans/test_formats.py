@@ -45,28 +45,31 @@ def check_export(document, source, to, table):
     ]
 
 
+@pytest.mark.parametrize("layout", NAMES)
+def test_the_way_back_gives_the_source(both_sources, layout):
+    files = sorted((both_sources / layout).glob("*.json"))
+    assert len(files) == 2
+    for name, file in zip(("one", "other"), files, strict=True):
+        mcqa_kit.convert(file, name=name)
+        assert exported(name, layout) == json.loads(file.read_bytes())
+
+
 @pytest.mark.parametrize(
     ("file", "layout"),
     [
-        ("coqa/coqa-dev-v1.0.json", "coqa"),
-        ("coqa/coqa-train-v1.0.json", "coqa"),
         ("_layouts/coqa_original/coqa-dev-v1.0.json", "coqa"),
-        ("quac/train_v0.2.json", "quac"),
-        ("quac/val_v0.2.json", "quac"),
         ("_layouts/doqa/doqa_dev_cooking.json", "quac"),
-        ("squad2/dev-v2.0.json", "squad2"),
-        ("squad2/train-v2.0.json", "squad2"),
     ],
 )
-def test_the_way_back_gives_the_source(data, file, layout):
+def test_the_way_back_gives_other_real_files(data, file, layout):
     mcqa_kit.convert(data / file, name="mine")
     assert exported("mine", layout) == json.loads((data / file).read_bytes())
 
 
 @pytest.mark.parametrize(("name", "to"), list(itertools.permutations(NAMES, 2)))
-def test_real_exports_keep_contexts_and_offsets(data, name, to):
+def test_exports_keep_contexts_and_offsets(both_sources, name, to):
     file = {"coqa": "coqa-dev-v1.0.json", "quac": "val_v0.2.json", "squad2": "dev-v2.0.json"}[name]
-    source = json.loads((data / name / file).read_bytes())
+    source = json.loads((both_sources / name / file).read_bytes())
     check_export(exported(name, to, split="dev"), source, to, mcqa_kit.load(name))
 
 
@@ -91,7 +94,7 @@ def test_no_coqa_target_lies_outside_its_rationale(data):
     assert list(table.remarks.values()) == [394]
 
 
-def test_an_export_has_what_the_targets_tools_expect(data):
+def test_an_export_has_what_the_targets_tools_expect(both_sources):
     (paragraph,) = exported("sample_dialogs", "quac", split="dev")["data"][0]["paragraphs"]
     assert [each["id"] for each in paragraph["qas"]] == [f"ferry_q#{n}" for n in range(7)]
     assert "".join(each["yesno"] for each in paragraph["qas"]) == "xxnxxxy"
@@ -182,8 +185,8 @@ def test_a_faulty_file_is_refused_with_its_place(cli, content, cause):
     assert not list(Path("mcqa_work").rglob("*.parquet"))
 
 
-def test_a_file_of_another_layout_is_not_taken_for_the_dataset(data, cli):
-    line = f"convert squad2 --from {data}/quac/val_v0.2.json"
+def test_a_file_of_another_layout_is_not_taken_for_the_dataset(sources, cli):
+    line = f"convert squad2 --from {sources}/quac/val_v0.2.json"
     assert "the layout of QuAC, and not that of SQuAD" in cli(line, status=1).stderr
 
 
@@ -241,8 +244,8 @@ def hub_quac(article):
     ("name", "file", "flat"),
     [("squad2", "dev-v2.0.json", hub_squad), ("quac", "val_v0.2.json", hub_quac)],
 )
-def test_the_hubs_columns_give_the_same_turns(data, name, file, flat):
-    articles = json.loads((data / name / file).read_bytes())["data"]
+def test_the_hubs_columns_give_the_same_turns(both_sources, name, file, flat):
+    articles = json.loads((both_sources / name / file).read_bytes())["data"]
     pd.DataFrame([row for each in articles for row in flat(each)]).to_parquet("validation.parquet")
     mcqa_kit.convert(name, source="validation.parquet", workdir="hub")
     first, second = (mcqa_kit.load(name, workdir=w).remove_columns("meta") for w in ("hub", None))

@@ -69,7 +69,7 @@ def test_the_choices_follow_their_span_table_and_keep_their_options(write_json):
     assert json.loads(row["meta"])["turn"] == 1
 
 
-def test_train_does_not_take_a_span_dataset_for_its_default(data, cli):
+def test_train_does_not_take_a_span_dataset_for_its_default(sources, cli):
     cli("convert quac")
     assert cli("train --method team --model ./none", status=1).stderr.startswith(
         "Training TEAM on sample"

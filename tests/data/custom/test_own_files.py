@@ -49,19 +49,19 @@ def csv_file(text):
         ("markup.csv", [0, 0], ["{{ name }}", "[SEP] </s>"]),
     ],
 )
-def test_the_cases_give_their_tables(shared, file, labels, choices):
-    rows = task(shared / "cases" / "own" / file)
+def test_the_cases_give_their_tables(cases, file, labels, choices):
+    rows = task(cases / "own" / file)
     assert ([label for _, _, label in rows], rows[-1][1]) == (labels, choices)
 
 
-def test_the_cases_keep_ids_and_cells_as_typed(shared, caplog):
-    cases = shared / "cases" / "own"
-    literal, repeated = table(cases / "literal_cells.csv"), table(cases / "repeated_ids.jsonl")
+def test_the_cases_keep_ids_and_cells_as_typed(cases, caplog):
+    own = cases / "own"
+    literal, repeated = table(own / "literal_cells.csv"), table(own / "repeated_ids.jsonl")
     assert (literal.id[0], list(literal.choices[0])) == ("007", ["None", "null", "NaN", "N/A"])
     assert (repeated.source_id.tolist(), repeated.id.nunique()) == (["q1", "q1"], 2)
     assert "repeat an earlier id" in caplog.text
-    assert table(cases / "ragged.csv").choices.map(len).tolist() == [2, 3, 4]
-    values = mcqa_kit.similarity(cases / "scripts.jsonl", metrics="bleu,rouge_l").results[0].values
+    assert table(own / "ragged.csv").choices.map(len).tolist() == [2, 3, 4]
+    values = mcqa_kit.similarity(own / "scripts.jsonl", metrics="bleu,rouge_l").results[0].values
     assert min(*values["bleu"], *values["rouge_l"]) > 50
 
 
@@ -72,10 +72,10 @@ def test_the_cases_keep_ids_and_cells_as_typed(shared, caplog):
         ("number_or_text.csv", ("1", "text"), [0, 0, 2]),
     ],
 )
-def test_two_readings_are_refused_until_an_option_decides(shared, cli, file, ways, labels):
-    message = cli(f"convert {shared}/cases/own/{file} --name x", status=1).stderr
+def test_two_readings_are_refused_until_an_option_decides(cases, cli, file, ways, labels):
+    message = cli(f"convert {cases}/own/{file} --name x", status=1).stderr
     assert " or ".join(f"--labels {way}" for way in ways) in message
-    assert table(shared / "cases" / "own" / file, labels=ways[1]).label.tolist() == labels
+    assert table(cases / "own" / file, labels=ways[1]).label.tolist() == labels
 
 
 def test_real_files_need_no_option(shared):

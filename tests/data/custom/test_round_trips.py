@@ -50,7 +50,7 @@ def test_an_export_comes_back_exactly(to, rows):
 
 @pytest.mark.parametrize("form", ["dataset", "frame", "list"])
 @pytest.mark.parametrize("name", ["cicero_v2", "siqa", "coqa", "quac"])
-def test_loading_filtering_and_converting_keeps_every_column(data, name, form):
+def test_loading_filtering_and_converting_keeps_every_column(both_sources, name, form):
     kept = mcqa_kit.load(name, "validation").filter(
         lambda _, n: n % 3 and n < 60, with_indices=True
     )
