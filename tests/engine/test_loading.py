@@ -156,7 +156,10 @@ def test_no_kernel_is_asked_for(tiny, monkeypatch):
     """transformers swaps layers in `kernelize`, which does something only on a GPU."""
     asked = []
     monkeypatch.setattr(modeling_utils, "kernelize", lambda *given, **_: asked.append(given))
-    monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda *given, **_: asked.append(given))
+    # Without the package `kernels`, transformers 5.17 lacks this name.
+    monkeypatch.setattr(
+        hub_kernels, "get_kernel_hub", lambda *given, **_: asked.append(given), raising=False
+    )
     config = Path(shutil.copytree(tiny(), "model"), "config.json")
     trained("model")
     mcqa_kit.similarity("sample", metrics="embedding", model="model")
@@ -195,7 +198,7 @@ def test_a_change_in_a_models_sub_folder_is_measured_afresh():
     SentenceTransformer(MINILM).save("model")
     (before,) = mcqa_kit.similarity("sample", metrics="embedding", model="model").results
     pooling = Path("model/1_Pooling/config.json")
-    pooling.write_text(pooling.read_text().replace('"mean"', '"cls"'))
+    pooling.write_text(json.dumps({"word_embedding_dimension": 384, "pooling_mode": "cls"}))
     (after,) = mcqa_kit.similarity("sample", metrics="embedding", model="model").results
     assert after.signature != before.signature
     assert after.embedding != pytest.approx(before.embedding, abs=1)

@@ -42,7 +42,7 @@ def test_different_rows_are_refused_until_both_are_scored_on_one_table(train, cl
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl", "csv", "leaderboard"])
-def test_each_of_our_formats_gives_the_runs_own_answers(train, data, format):
+def test_each_of_our_formats_gives_the_runs_own_answers(train, sources, format):
     run = train("team", "a", eval_limit=4).run
     for name in ("siqa", "commonsense_qa"):
         made = mcqa_kit.predict(run, name, split="dev", format=format)

@@ -99,7 +99,7 @@ def test_the_best_epoch_is_kept_and_the_result_says_so(tiny, own_table):
     assert "selected" not in str(mcqa_kit.evaluate(result.run, split="train").warnings)
 
 
-def test_the_test_split_never_picks_an_epoch(data, cli):
+def test_the_test_split_never_picks_an_epoch(sources, cli):
     line = "train --method team --dataset cicero_v2 --train-split dev --eval-split test --keep best"
     assert "must not select" in cli(line, status=2).stderr
 

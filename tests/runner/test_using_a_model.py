@@ -72,7 +72,9 @@ def test_a_leaderboard_file_has_the_datasets_own_labels(train, data, cli, name, 
 @pytest.mark.parametrize(
     ("name", "header", "labels"), [("csqa2", [], ["no", "yes"]), ("swag", ["pred"], "0123")]
 )
-def test_a_submission_is_as_its_leaderboard_asks_and_reads_back(train, data, name, header, labels):
+def test_a_submission_is_as_its_leaderboard_asks_and_reads_back(
+    train, sources, name, header, labels
+):
     run, where = train().run, {"dataset": name, "split": "validation", "precision": "float32"}
     made = mcqa_kit.predict(run, format="leaderboard", **where)
     positions = pd.read_parquet(mcqa_kit.predict(run, **where).path).prediction
