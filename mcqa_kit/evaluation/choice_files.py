@@ -84,8 +84,11 @@ def read_choices(path: Path, table: Table, labels: str | None) -> PredictedChoic
         _check_few(invalid, len(given), way, certain=bool(stated))
     except RecordError as error:
         raise DataError(f"{path}: {error}.") from None
-    identity = {"data": table.info.signature, "predictions": sha256(path)[:8], "labels": way}
-    return PredictedChoices(given, unknown, set(invalid), Signature(identity))
+    return PredictedChoices(given, unknown, set(invalid), file_identity(path, table, way))
+
+
+def file_identity(path: Path, table: Table, way: str) -> Signature:
+    return Signature({"data": table.info.signature, "predictions": sha256(path)[:8], "labels": way})
 
 
 def _check_few(invalid: dict[str, Any], valid: int, way: str, certain: bool) -> None:

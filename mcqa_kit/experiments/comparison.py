@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import UsageError
+from ..evaluation.answer_columns import read_answer_columns
 from ..evaluation.answers import Answers, on_shared_rows
 from ..evaluation.choices import evaluate_choices
 from ..evaluation.intervals import difference
@@ -28,6 +29,7 @@ from ..runner.members import Member
 from ..runner.pairing import Seeds
 from ..runner.record import differences
 from ..tables.reading import Table
+from ..version import __version__
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,6 +83,9 @@ class System:
 
     @classmethod
     def of_files(cls, files: Sequence[Path], table: Table, labels: str | None) -> Self:
+        if len(files) == 1 and (read := read_answer_columns(files[0], table, labels)):
+            identity = Signature(parts=[read[1] | {"mcqa-kit": __version__}])
+            return cls(read[0], table, {}, identity, [])
         results = [
             evaluate_predictions(table, file, None, None)
             if table.info.kind == "span"
