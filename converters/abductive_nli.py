@@ -33,7 +33,7 @@ CONVERTER = Converter(
             "Keisuke Sakaguchi and Ari Holtzman and Hannah Rashkin and Doug Downey "
             "and {Wen-tau} Yih and Yejin Choi",
             "title": "Abductive Commonsense Reasoning",
-            "booktitle": "Proceedings of ICLR",
+            "booktitle": "International Conference on Learning Representations",
             "year": "2020",
         },
     ),

@@ -20,7 +20,8 @@ CONVERTER = Converter(
             "author": "Deepanway Ghosal and Siqi Shen and Navonil Majumder and Rada Mihalcea "
             "and Soujanya Poria",
             "title": "CICERO: A Dataset for Contextualized Commonsense Inference in Dialogues",
-            "booktitle": "Proceedings of ACL",
+            "booktitle": "Proceedings of the 60th Annual Meeting of the Association for "
+            "Computational Linguistics (Volume 1: Long Papers)",
             "year": "2022",
         },
     ),

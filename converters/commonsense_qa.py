@@ -40,7 +40,9 @@ CONVERTER = Converter(
             "author": "Alon Talmor and Jonathan Herzig and Nicholas Lourie and Jonathan Berant",
             "title": "CommonsenseQA: A Question Answering Challenge Targeting Commonsense "
             "Knowledge",
-            "booktitle": "Proceedings of NAACL",
+            "booktitle": "Proceedings of the 2019 Conference of the North American Chapter of the "
+            "Association for Computational Linguistics: Human Language Technologies, Volume 1 "
+            "(Long and Short Papers)",
             "year": "2019",
         },
     ),

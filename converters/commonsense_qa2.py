@@ -49,7 +49,8 @@ CONVERTER = Converter(
             "author": "Alon Talmor and Ori Yoran and Ronan {Le Bras} and Chandra Bhagavatula "
             "and Yoav Goldberg and Yejin Choi and Jonathan Berant",
             "title": "CommonsenseQA 2.0: Exposing the Limits of AI through Gamification",
-            "booktitle": "NeurIPS Datasets and Benchmarks",
+            "booktitle": "Thirty-fifth Conference on Neural Information Processing Systems "
+            "Datasets and Benchmarks Track",
             "year": "2021",
         },
     ),

@@ -32,6 +32,7 @@ CONVERTER = Converter(
             "author": "Siva Reddy and Danqi Chen and Christopher D. Manning",
             "title": "CoQA: A Conversational Question Answering Challenge",
             "journal": "Transactions of the Association for Computational Linguistics",
+            "volume": "7",
             "year": "2019",
         },
     ),

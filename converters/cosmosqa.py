@@ -27,7 +27,9 @@ CONVERTER = Converter(
             "author": "Lifu Huang and Ronan {Le Bras} and Chandra Bhagavatula and Yejin Choi",
             "title": "Cosmos QA: Machine Reading Comprehension with Contextual Commonsense "
             "Reasoning",
-            "booktitle": "Proceedings of EMNLP",
+            "booktitle": "Proceedings of the 2019 Conference on Empirical Methods in Natural "
+            "Language Processing and the 9th International Joint Conference on Natural Language "
+            "Processing (EMNLP-IJCNLP)",
             "year": "2019",
         },
     ),

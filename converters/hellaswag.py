@@ -58,7 +58,8 @@ CONVERTER = Converter(
             "author": "Rowan Zellers and Ari Holtzman and Yonatan Bisk and Ali Farhadi and "
             "Yejin Choi",
             "title": "HellaSwag: Can a Machine Really Finish Your Sentence?",
-            "booktitle": "Proceedings of ACL",
+            "booktitle": "Proceedings of the 57th Annual Meeting of the Association for "
+            "Computational Linguistics",
             "year": "2019",
         },
     ),

@@ -34,7 +34,8 @@ CONVERTER = Converter(
             "author": "Yonatan Bisk and Rowan Zellers and Ronan {Le Bras} and Jianfeng Gao and "
             "Yejin Choi",
             "title": "PIQA: Reasoning about Physical Commonsense in Natural Language",
-            "booktitle": "Proceedings of AAAI",
+            "booktitle": "Proceedings of the Thirty-Fourth AAAI Conference on Artificial "
+            "Intelligence",
             "year": "2020",
         },
     ),

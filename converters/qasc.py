@@ -7,7 +7,7 @@ PAPER = {
     "author": "Tushar Khot and Peter Clark and Michal Guerquin and Peter Jansen and "
     "Ashish Sabharwal",
     "title": "QASC: A Dataset for Question Answering via Sentence Composition",
-    "booktitle": "Proceedings of AAAI",
+    "booktitle": "Proceedings of the Thirty-Fourth AAAI Conference on Artificial Intelligence",
     "year": "2020",
 }
 CONVERTER = Converter(

@@ -61,7 +61,7 @@ CONVERTER = Converter(
             "author": "Daniel Khashabi and Sewon Min and Tushar Khot and Ashish Sabharwal and "
             "Oyvind Tafjord and Peter Clark and Hannaneh Hajishirzi",
             "title": "UnifiedQA: Crossing Format Boundaries with a Single QA System",
-            "booktitle": "Findings of EMNLP",
+            "booktitle": "Findings of the Association for Computational Linguistics: EMNLP 2020",
             "year": "2020",
         },
     ),

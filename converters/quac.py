@@ -29,7 +29,8 @@ CONVERTER = Converter(
             "author": "Eunsol Choi and He He and Mohit Iyyer and Mark Yatskar and {Wen-tau} Yih "
             "and Yejin Choi and Percy Liang and Luke Zettlemoyer",
             "title": "QuAC: Question Answering in Context",
-            "booktitle": "Proceedings of EMNLP",
+            "booktitle": "Proceedings of the 2018 Conference on Empirical Methods in Natural "
+            "Language Processing",
             "year": "2018",
         },
     ),

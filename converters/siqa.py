@@ -26,7 +26,9 @@ CONVERTER = Converter(
             "author": "Maarten Sap and Hannah Rashkin and Derek Chen and Ronan {Le Bras} and "
             "Yejin Choi",
             "title": "Social IQa: Commonsense Reasoning about Social Interactions",
-            "booktitle": "Proceedings of EMNLP",
+            "booktitle": "Proceedings of the 2019 Conference on Empirical Methods in Natural "
+            "Language Processing and the 9th International Joint Conference on Natural Language "
+            "Processing (EMNLP-IJCNLP)",
             "year": "2019",
         },
     ),

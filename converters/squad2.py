@@ -33,7 +33,8 @@ CONVERTER = Converter(
         {
             "author": "Pranav Rajpurkar and Robin Jia and Percy Liang",
             "title": "Know What You Don't Know: Unanswerable Questions for SQuAD",
-            "booktitle": "Proceedings of ACL",
+            "booktitle": "Proceedings of the 56th Annual Meeting of the Association for "
+            "Computational Linguistics (Volume 2: Short Papers)",
             "year": "2018",
         },
     ),

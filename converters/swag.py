@@ -48,7 +48,8 @@ CONVERTER = Converter(
         {
             "author": "Rowan Zellers and Yonatan Bisk and Roy Schwartz and Yejin Choi",
             "title": "SWAG: A Large-Scale Adversarial Dataset for Grounded Commonsense Inference",
-            "booktitle": "Proceedings of EMNLP",
+            "booktitle": "Proceedings of the 2018 Conference on Empirical Methods in Natural "
+            "Language Processing",
             "year": "2018",
         },
     ),

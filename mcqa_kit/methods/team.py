@@ -17,7 +17,8 @@ PAPER = cite(
         "author": "Deepanway Ghosal and Navonil Majumder and Rada Mihalcea and Soujanya Poria",
         "title": "Two is Better than Many? Binary Classification as an Effective Approach to "
         "Multi-Choice Question Answering",
-        "booktitle": "Proceedings of EMNLP",
+        "booktitle": "Proceedings of the 2022 Conference on Empirical Methods in Natural Language "
+        "Processing",
         "year": "2022",
     },
 )

@@ -27,7 +27,9 @@ TRANSFER = cite(
     {
         "author": "Mark Yatskar",
         "title": "A Qualitative Comparison of CoQA, SQuAD 2.0 and QuAC",
-        "booktitle": "Proceedings of NAACL",
+        "booktitle": "Proceedings of the 2019 Conference of the North American Chapter of the "
+        "Association for Computational Linguistics: Human Language Technologies, Volume 1 (Long "
+        "and Short Papers)",
         "year": "2019",
     },
 )

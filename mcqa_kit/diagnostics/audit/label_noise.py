@@ -17,8 +17,8 @@ from ...evaluation.answers import NONE, Answers, Positions
 from ...evaluation.jackknife import Vector
 from ...tables.schema import Row
 
-#: The centre of the prior on the rate of wrong keys. It is the mean of ten benchmarks in Northcutt,
-#: Athalye and Mueller, 2021. Every parameter's prior is a standard normal around its centre.
+#: The centre of the prior on the rate of wrong keys. Northcutt, Athalye and Mueller, 2021, find at
+#: least this over ten benchmarks. Every prior is a standard normal around its centre.
 _USUAL_RATE = 0.033
 
 
