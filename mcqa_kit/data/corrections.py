@@ -124,7 +124,7 @@ def write_corrected(
         split=table.info.split,
         provenance="sample" if table.info.provenance == "sample" else "own",
         converter=CORRECTIONS,
-        options={"corrects": table.info.dataset, "sheet": reviewed[:8]},
+        options={"corrects": original_dataset(table.info), "sheet": reviewed[:8]},
         sources=[
             Source(table.info.signature, table.info.fingerprint),
             Source(sheet.name, reviewed),
@@ -134,6 +134,11 @@ def write_corrected(
     )
     with new_file(path) as draft:
         return write_table(draft, "choice", batched(rows), lambda _: info)
+
+
+def original_dataset(info: TableInfo) -> str:
+    """The one before all corrections, whose prompt and citation still hold."""
+    return str(info.options.get("corrects", info.dataset))
 
 
 def is_corrected_from(table: Table, sheet: Path, info: TableInfo) -> bool:

@@ -17,6 +17,7 @@ from .jackknife import ROUNDING, Clusters, Groups, SeedScores, Vector
 
 #: The significance level, and the probability with which a detectable difference is found.
 ALPHA, POWER = 0.05, 0.8
+MCNEMAR = "exact McNemar"
 #: The steps in which a detectable difference settles.
 _ROUNDS = 16
 #: The fewest groups whose signs can be significant.
@@ -257,7 +258,7 @@ def difference(a: SeedScores, b: SeedScores, groups: Groups | Clusters) -> Diffe
     if len(a) == len(b) == 1 and independent and np.isin([a, b], (0, 100)).all():
         wins, losses = int((gaps > 0).sum()), int((gaps < 0).sum())
         exact = 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5))
-        (_, low, high, p), test = found.effect(delta, exact), "exact McNemar"
+        (_, low, high, p), test = found.effect(delta, exact), MCNEMAR
     else:
         _, low, high, p = found.tested(delta, _differing(gaps, clusters))
         test = "paired t over " + ("groups and seeds" if max(len(a), len(b)) > 1 else "groups")

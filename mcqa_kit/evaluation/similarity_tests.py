@@ -144,6 +144,6 @@ def _test(
         n=int(wrong.any(0).sum()),
         share=share,
         expected=share - found.estimate,
-        **found._asdict(),
+        **found._asdict() | {"ci_low": max(found.ci_low, -100), "ci_high": min(found.ci_high, 100)},
     )
     return [test]

@@ -95,7 +95,7 @@ def slices_of(rows: AnsweredRows, by: str, options: MetricOptions) -> tuple[list
         found[[each is not None for each in values]] = owners
         return names + [_ABSENT] * (len(present) < len(values)), found
     texts = [_ABSENT if each is None else _text(each) for each in values]
-    names = sorted(set(texts) - {_ABSENT}, key=float if numeric else None)
+    names = sorted(set(texts) - {_ABSENT}, key=_numbers_first)
     if len(names) > _MOST_SLICES:
         raise UsageError(
             f"{by} has {len(names):,} values, and --by takes at most {_MOST_SLICES}. Choose a "
@@ -124,6 +124,14 @@ def _extent(values: NDArray[Any]) -> str:
     """To four digits, or whole."""
     ends = (f"{v:.4g}" if abs(v) < 1000 else f"{v:.0f}" for v in (values.min(), values.max()))
     return " to ".join(dict.fromkeys(ends))
+
+
+def _numbers_first(name: str) -> tuple[float, str]:
+    """Also where they are texts, as in a CSV file."""
+    with suppress(ValueError):
+        if math.isfinite(number := float(name)):
+            return number, name
+    return math.inf, name
 
 
 def _text(value: Any) -> str:

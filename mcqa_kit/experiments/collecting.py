@@ -22,7 +22,7 @@ from ..files.hashing import digest
 from ..files.paths import PathLike
 from ..plugins import Metric, MetricOptions
 from ..runner.pairing import Pair, paired
-from ..runner.record import Run
+from ..runner.record import EvaluationRecord, Run, Setup
 from ..runner.selection import Rows
 from .comparison import System, compared, distinct_labels
 from .curves import learning_curves
@@ -67,11 +67,10 @@ def collect_findings(
     )
 
 
-def _settings(pair: Pair) -> dict[str, Any]:
-    """All that the two systems are, apart from their data and their seeds."""
-    main = pair.main.setup
+def _settings(main: Setup, setups: Sequence[Setup]) -> dict[str, Any]:
+    """All that these systems are, apart from their data and their seeds."""
     found = main.shared_settings | {"model": main.model_name.rpartition("/")[2]}
-    for setup in pair.setups:
+    for setup in setups:
         own = setup.method_settings | {
             name: value
             for name, value in setup.shared_settings.items()
@@ -83,27 +82,34 @@ def _settings(pair: Pair) -> dict[str, Any]:
 
 
 def _labels(pairs: list[Pair]) -> list[str]:
-    """Each dataset's name, with as much as it takes to tell apart its lines of the same methods."""
-    alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    labels, brief, full = [], [], []
-    for number, pair in enumerate(pairs):
-        run, record = pair.main, pair.other[0][1]
-        alike[tuple(setup.method for setup in pair.setups)].append(number)
-        labels.append(record.data.table.dataset)
-        scored = f"{record.data.rows} {record.data.table.split}"
-        brief.append(_settings(pair) | {"trained on": run.train_rows, "evaluated on": scored})
-        full.append(
-            {"model": run.setup.settings.get("model"), "in": record.computed_in}
-            | {
-                "trained on": run.setup.signature_fields["train"],
-                "evaluated on": record.data.signature,
-            }
-        )
-    for numbers, facts in itertools.product(alike.values(), (brief, full)):
-        made = distinct_labels([labels[n] for n in numbers], [facts[n] for n in numbers])
-        for number, label in zip(numbers, made, strict=True):
-            labels[number] = label
+    """Each dataset's name, with as much as it takes to tell apart its baselines of one method,
+    and its lines of the same two. Lines that still share a label are set side by side."""
+    labels = [pair.other[0][1].data.table.dataset for pair in pairs]
+    lines = [_facts(pair.setups, pair.main, pair.other[0][1]) for pair in pairs]
+    baselines = [_facts(pair.setups[:1], *pair.baseline[0]) for pair in pairs]
+    for facts, sides in ((baselines, 1), (lines, 2)):
+        alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, pair in enumerate(pairs):
+            alike[tuple(setup.method for setup in pair.setups[:sides])].append(number)
+        for numbers, depth in itertools.product(alike.values(), (0, 1)):
+            made = distinct_labels([labels[n] for n in numbers], [facts[n][depth] for n in numbers])
+            for number, label in zip(numbers, made, strict=True):
+                labels[number] = label.replace(") (", ", ")
     return labels
+
+
+def _facts(
+    setups: Sequence[Setup], run: Run, record: EvaluationRecord
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """In brief, and in full."""
+    settings = _settings(run.setup, setups)
+    scored = f"{record.data.rows} {record.data.table.split}"
+    return settings | {"trained on": run.train_rows, "evaluated on": scored}, {
+        "model": run.setup.settings.get("model"),
+        "in": record.computed_in,
+        "trained on": run.setup.signature_fields["train"],
+        "evaluated on": record.data.signature,
+    }
 
 
 def _tested(pair: Pair, label: str, opened: Callable[[str], Tables]) -> StudyResult:
@@ -185,8 +191,9 @@ def _across_datasets(results: list[StudyResult]) -> list[list[StudyResult]]:
         rows = result.table.rows if result.table and result.similarity else ()
         # Where every row has the same choices, such as yes and no, similarity means nothing.
         if len({frozenset(row["choices"]) for row in rows}) > 1 and result.delta is not None:
-            model = result.pair.main.setup.settings.get("model")
-            key = digest(result.difference, model, _settings(result.pair))
+            main = result.pair.main.setup
+            settings = _settings(main, result.pair.setups)
+            key = digest(result.difference, main.settings.get("model"), settings)
             families[key][result.dataset] = result
     return [list(each.values()) for each in families.values()]
 

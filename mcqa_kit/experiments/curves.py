@@ -53,7 +53,7 @@ def _curve(results: list[StudyResult]) -> Curve:
         sides = [*result.comparison.answered.systems.values()][::-1]
         for arm, answers in zip(result.arms, sides, strict=True):
             setup = arm.runs[0][0].setup
-            facts = setup.method_settings | {"model": setup.model_name}
+            facts = setup.shared_settings | setup.method_settings | {"model": setup.model_name}
             *_, points = systems.setdefault(digest(arm.name, facts), (arm.title, facts, {}))
             if not any(record.collapsed for _, record in arm.runs):
                 points[result.pair.main.train_rows] = estimate(answers.scores, answers.groups)

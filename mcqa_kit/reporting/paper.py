@@ -8,10 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ..data.corrections import CORRECTIONS, original_dataset
+from ..data.derived import SUFFIX
+from ..evaluation.intervals import MCNEMAR
 from ..files.names import enumerated
+from ..plugins import Converter
 from ..plugins.citation import Citation, cite
 from ..plugins.registry import converters, methods
 from ..runner.record import Setup
+from ..tables.info import TableInfo
 from .latex import escaped
 from .tables import SLOPES, scores_table, slopes_table, tabular
 
@@ -41,16 +46,22 @@ _WORDING = {
     "max_length": "at most {} tokens",
     "warmup": "a warm-up share of {}",
     "weight_decay": "a weight decay of {}",
+    "lr_search": "a search among the rates {} on a part of the training data",
+    "lora": "LoRA adapters of rank {}",
+    "quantize": "frozen weights in {}",
+    "patience": "early stopping at a patience of {}",
     "keep": "the {} epoch kept",
     "precision": "{} precision",
 }
-_TOLD_ELSEWHERE = ("model", "seed", "data_seed", "device", "init", "code")
+_TOLD_ELSEWHERE = ("model", "seed", "data_seed", "device", "init", "code", "save")
 _SOFTWARE = ("mcqa-kit", "torch", "transformers")
 _STATISTICS = (
     "The 95% confidence intervals and the p-values come from a cluster-robust jackknife over "
-    "groups of related questions, with Bell and McCaffrey's degrees of freedom{}. The p-values are "
-    "corrected by Holm's method. "
+    "groups of related questions, with Bell and McCaffrey's degrees of freedom and a widening for "
+    "discrete and skewed scores{}. "
 )
+_EXACT = "Two single runs on independent questions get McNemar's exact test instead. "
+_SELECTED = "The best epoch is selected on the scored questions, so its score is optimistic. "
 
 
 def methods_prose(findings: Findings) -> Prose:
@@ -75,6 +86,7 @@ def methods_prose(findings: Findings) -> Prose:
         prose += [
             f"{enumerated(titles)} {verb} {training}{f', with {settings}' * bool(settings)}. "
         ]
+    prose += [_SELECTED] * any(record.picked_here for _, record in itertools.chain(*systems))
     for title, own in by_title.items():
         if settings := _settings(own, "method_settings"):
             prose += [f"{title} has {settings}. "]
@@ -84,6 +96,10 @@ def methods_prose(findings: Findings) -> Prose:
     prose += [f"Scores are means over {_either(seeds)} seeds{where}. "] * several
     seeded = ", and allow for the variance between seeds"
     prose += [_STATISTICS.format(seeded if several else ", and rest on single runs")]
+    tests = [each.comparison for each in findings.results]
+    tests += [line.comparison for t in findings.transfers for line in t.lines if line.comparison]
+    prose += [_EXACT] * any(each.test == MCNEMAR for each in tests)
+    prose += ["The p-values are corrected by Holm's method. "]
     if findings.headings:
         prose += [
             f"Answer similarity ({enumerated(findings.headings.values())}) compares the correct "
@@ -104,8 +120,19 @@ def _training(setups: Sequence[Setup]) -> str:
     models = _either(each.settings.get("model") for each in setups)
     if sizes := sorted({sum(part.rows for part in each.train) for each in setups if each.train}):
         count = _either(sizes) if len(sizes) < 5 else f"{sizes[0]:,} to {sizes[-1]:,}"
-        return f"trained from {models} on {count} questions"
-    return "evaluated without training" + f" on {models}" * bool(models)
+        earlier = [_earlier_training(each) for each in setups]
+        after = _qualified(f", after training {_either(earlier)}", earlier) * any(earlier)
+        return f"trained{f' from {models}' * bool(models)} on {count} questions{after}"
+    return f"run on {models} without training" if models else "run without training"
+
+
+def _earlier_training(setup: Setup) -> str | None:
+    return " and then ".join(f"as {method} on {data}" for method, data in setup.ancestors) or None
+
+
+def _qualified(words: str, values: Sequence[object]) -> str:
+    """What only some of a method's runs have must not be said of all."""
+    return words + " in some runs" * (None in values)
 
 
 def _settings(setups: Sequence[Setup], kind: str) -> str:
@@ -113,21 +140,33 @@ def _settings(setups: Sequence[Setup], kind: str) -> str:
     names = dict.fromkeys(
         n for each in own for n in each if n not in (*_TOLD_ELSEWHERE, *_SOFTWARE)
     )
-    values = {name: _either(each.get(name) for each in own) for name in names}
-    told = [_WORDING.get(n, f"{n} = {{}}").format(v) for n, v in values.items() if v]
+    values = {name: [each.get(name) for each in own] for name in names}
+    told = [
+        _qualified(_WORDING.get(name, f"{name} = {{}}").format(text), each)
+        for name, each in values.items()
+        if (text := _either(each))
+    ]
     return enumerated("1 epoch" if each == "1 epochs" else each for each in told) if told else ""
 
 
 def _datasets(findings: Findings) -> dict[str, Citation | None]:
-    scored = [(each.data, each.comparison.n) for each in findings.results]
-    scored += [(table.data.table, table.lines[0].n) for table in findings.transfers]
+    scored = [(each.evaluated, each.comparison.n) for each in findings.results]
+    scored += [(table.data, table.lines[0].n) for table in findings.transfers]
     found = {}
-    for info, n in scored:
+    for rows, n in scored:
+        info = rows.table
+        part = "held-out " if rows.is_held_out else "sampled " * bool(rows.sampling)
         source = "" if info.provenance == "official" else f" ({info.provenance} data)"
-        converter = converters.by_name.get(info.dataset.removesuffix("_choice"))
-        cited = None if info.provenance == "sample" else _citation(converter)
-        found[f"{n:,} {info.split} questions of {info.dataset}{source}"] = cited
+        if info.converter == CORRECTIONS:
+            source = f" ({original_dataset(info)} with our corrections)"
+        cited = None if info.provenance == "sample" else _citation(converter_of(info))
+        found[f"{n:,} {part}{info.split} questions of {info.dataset}{source}"] = cited
     return found
+
+
+def converter_of(info: TableInfo) -> Converter | None:
+    """That of the published dataset which the table is, or is made from."""
+    return converters.by_name.get(original_dataset(info).removesuffix(SUFFIX))
 
 
 def _citation(plugin: object) -> Citation | None:
@@ -208,7 +247,8 @@ def _scores_caption(metric: str) -> str:
     return (
         rf"Mean {metric} $\pm$ its standard deviation over seeds, with the best in bold. "
         r"Against the baseline, $^{*}$ is $p < 0.05$ and $^{**}$ is $p < 0.01$ after Holm's "
-        r"correction. $^{\dagger}$ marks runs that are near chance or have collapsed."
+        r"correction. $^{\dagger}$ marks runs that have collapsed or are not significantly "
+        "above chance."
     )
 
 

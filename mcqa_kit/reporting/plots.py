@@ -52,7 +52,8 @@ def plots(findings: Findings) -> Iterator[Plot]:
     headings, sections = findings.headings, findings.sections
     if shown := [each for section in sections for each in section if each.p_holm is not None]:
         caption = (
-            "Each delta with its 95% confidence interval. A hollow point has runs near chance."
+            "Each delta with its 95% confidence interval. A hollow point has runs that are not "
+            "significantly above chance."
         )
         lines = max(len(_wrapped(name).splitlines()) for name in _names(shown))
         height = 0.7 + (0.12 + 0.13 * lines) * len(shown)

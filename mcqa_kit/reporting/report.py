@@ -21,10 +21,9 @@ from typing import Any
 from ..diagnostics.audit.findings import Audit
 from ..diagnostics.audit.job import audit_tables
 from ..errors import McqaError
-from ..plugins.registry import converters
 from ..runner.folder import MODEL
 from .files import files_folder, page, write_files
-from .paper import as_plain, bibtex, methods_prose, paper_files
+from .paper import as_plain, bibtex, converter_of, methods_prose, paper_files
 from .summary import finding, summary
 from .tables import DISTRACTORS, SLOPES, distractor_cells, main_table, slopes_table, table_files
 
@@ -108,9 +107,7 @@ def write_report(findings: Findings, path: Path) -> Findings:
     files |= paper_files(findings, drawn, wide)
     for plot in drawn:
         files |= {f"{plot.name}.svg": plot.svg, f"{plot.name}.pdf": plot.pdf}
-    cited = [
-        converters.by_name.get(each.dataset.removesuffix("_choice")) for each in findings.tables
-    ]
+    cited = map(converter_of, findings.tables)
     content = page(
         "report",
         findings=findings,

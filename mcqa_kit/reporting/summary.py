@@ -33,7 +33,8 @@ def _on_deltas(results: list[StudyResult]) -> str:
         return "no difference can be tested, since runs have collapsed or the rows are one group"
     clear = [each for each in tested if (each.p_holm or 0) < ALPHA]
     doubts = ["other seeds could change that"] * any(each.has_one_seed for each in tested)
-    doubts += ["some runs are near chance"] * any(arm.status for r in tested for arm in r.arms)
+    weak = any(arm.status for each in tested for arm in each.arms)
+    doubts += ["some runs are not significantly above chance"] * weak
     but = f", but {enumerated(doubts)}" if doubts else ""
     if len(tested) == 1:
         own, (baseline, other) = tested[0].comparison, tested[0].arms

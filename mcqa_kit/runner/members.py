@@ -82,12 +82,13 @@ class Member:
         parts, first = [part for each in members for part in each.parts], members[0]
         check_same_rows(members)
         _check_can_average([run for run, _ in parts])
-        settings: dict[str, Any] = {"ensemble": len(parts)}
+        settings: dict[str, Any] = {}
         for name in dict.fromkeys(name for each in members for name in each.settings):
             values = list(dict.fromkeys(each.settings.get(name) for each in members))
             settings[name] = "+".join(map(str, values)) if values[1:] else values[0]
-        identity = Signature({"ensemble": len(parts)}, [each.identity for each in members])
-        return cls(path, parts, first.data, settings, identity, first.source)
+        size = {"ensemble": len(parts)}
+        identity = Signature(size, [each.identity for each in members])
+        return cls(path, parts, first.data, settings | size, identity, first.source)
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -271,6 +272,8 @@ def members_on(
     if table and (afresh or sampled or not alike):
         from .evaluate_run import evaluation_on
 
+        if held_out:
+            _check_not_trained_on(table, runs)
         data = sampled_rows(table, TrainOptions(eval_limit=limit), held=True)
         for path, own in runs.items():
             if not (own[1:] and path in found):
@@ -281,6 +284,18 @@ def members_on(
         path: replace(found[path], source=replace(found[path].source, table=table, workdir=workdir))
         for path in runs
     }
+
+
+def _check_not_trained_on(table: Table, runs: Mapping[Path, list[Run]]) -> None:
+    """Where some answers are held out, a single run must not repeat what it has learned."""
+    for path, (run, *other_folds) in runs.items():
+        trained_on = {each.table.fingerprint for each in run.setup.train}
+        if table.info.fingerprint in trained_on and not other_folds:
+            raise UsageError(
+                f"The systems do not hold out the same rows of {table.info.signature}, and {path} "
+                "was trained on some of them. Name whole folders of folds, or runs with the same "
+                "hold-out, or choose another --split."
+            )
 
 
 def _validated(path: Path, runs: list[Run], table: Table | None) -> Member | None:

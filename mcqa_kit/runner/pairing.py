@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..engine.options import TrainOptions, as_flags
+from ..evaluation.choices import is_near_chance
 from ..files.hashing import digest
 from ..notices import Notice
 from .record import EvaluationRecord, Run, Setup, differences
@@ -126,11 +127,18 @@ def _with_shared_seeds(baseline: Seeds, other: Seeds) -> Pair:
     return Pair(first, second, left_out)
 
 
+def _is_below_chance(record: Any) -> bool:
+    """Whether it is wrong significantly more often than guessing."""
+    return not is_near_chance(100 - record.accuracy, 100 - record.chance, record.n)
+
+
 def status_of(records: Sequence[EvaluationRecord]) -> str:
     """What a reader must know about one method's runs, in a few words."""
+    weak = [_is_below_chance(each) for each in records if each.near_chance]
+    where = "below" if all(weak) else "near or below" if any(weak) else "near"
     for words, count in (
         ("collapsed", sum(each.collapsed for each in records)),
-        ("near chance", sum(each.near_chance for each in records)),
+        (f"{where} chance", len(weak)),
     ):
         if count:
             return words if count == len(records) else f"{count} of {len(records)} {words}"

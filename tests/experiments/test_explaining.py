@@ -142,6 +142,11 @@ def test_folds_answer_their_own_table_out_of_fold_and_another_together(train, cl
     made = mcqa_kit.predict("team", split="dev")
     assert mcqa_kit.evaluate("team", split="dev").accuracy == made.scores["accuracy"]
     assert mcqa_kit.compare("team", made.path, split="dev").only_a == 0
+    train("score", "whole")
+    for line in ("evaluate 'team/fold-*'", "compare team whole --dataset sample"):
+        assert "was trained on some of them" in cli(line, status=2).stderr
+    both = mcqa_kit.compare(["team", "score"], "whole", split="dev", ensemble="a")
+    assert both.differences["ensemble"] == [4, None]
     shutil.rmtree("team/fold-2")
     assert "does not hold each fold" in cli("evaluate team", status=2).stderr
 
@@ -165,3 +170,20 @@ def test_runs_are_listed_with_the_settings_that_differ(train, cli):
     assert best == sorted((each.accuracy for each in made), reverse=True)
     assert "0.0001" in cli("runs").stdout
     assert "No run has the setting" in cli("runs --where rate=1", status=2).stderr
+
+
+def test_slices_of_numbers_from_a_csv_file_are_in_their_order():
+    lines = "".join(f"{n},Q{n},x,y,A,{grade}\n" for n, grade in enumerate([10, 2, "K", 9]))
+    Path("quiz.csv").write_text(f"id,question,A,B,answer,grade\n{lines}")
+    Path("p.json").write_text(json.dumps(dict.fromkeys("0123", "A")))
+    found = mcqa_kit.evaluate(dataset="quiz.csv", predictions="p.json", by="grade")
+    assert [each.name for each in found.slices] == ["2", "9", "10", "K"]
+    audited = mcqa_kit.audit("quiz.csv", systems="p.json", sheet="s.csv")
+    assert (audited.sheet, "no sheet is written" in audited.notes[-1]) == (None, True)
+
+
+def test_a_difference_of_two_shares_stays_within_100_points(quiz):
+    picks = {0: "B", 1: "C"}
+    Path("c.json").write_text(json.dumps({n: picks.get(n, "A") for n in range(160)}))
+    test = mcqa_kit.compare("c.json", "b.csv", dataset=quiz, metrics="rouge_l").distractors[0]
+    assert (test.n, test.ci_low, test.ci_high) == (2, -100, 100)

@@ -23,6 +23,13 @@ class Oracle(ChoiceMethod):
         return Output([[float(n == r["label"]) for n in range(len(r["choices"]))] for r in rows])
 
 
+class Contrary(ChoiceMethod):
+    name = "contrary"
+
+    def predict(self, network, rows):
+        return Output([[float(n != r["label"]) for n in range(len(r["choices"]))] for r in rows])
+
+
 def test_a_study_of_three_systems_gives_curves_and_a_page_for_a_paper(tiny):
     sample, piqa = converters.by_name["sample"], converters.by_name["piqa"]
     shutil.copytree(sample.bundled, "source")
@@ -69,6 +76,53 @@ def test_a_study_of_three_systems_gives_curves_and_a_page_for_a_paper(tiny):
         done = subprocess.run([*program, "paper"], cwd=files, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout
     assert "undefined" not in done.stdout
+
+
+def test_a_score_far_below_chance_is_not_called_near_it():
+    found = mcqa_kit.study("sample_near", methods=[Oracle, Contrary], metrics="bleu", out="s.html")
+    assert [arm.status for arm in found.results[0].arms] == ["", "below chance"]
+    assert [each.status for each in mcqa_kit.runs(method="contrary").runs] == ["below chance"]
+    for name in ("s.html", "s-files/paper.tex"):
+        assert "near chance" not in Path(name).read_text()
+
+
+def test_lines_on_other_rows_are_not_set_side_by_side():
+    class Rival(Contrary):
+        name = "rival"
+
+    mcqa_kit.study("sample_near", methods=[Oracle, Contrary], metrics="bleu")
+    for method in (Oracle, Rival):
+        mcqa_kit.evaluate(method=method, dataset="sample_near", eval_limit=30)
+    found = mcqa_kit.report(methods="oracle,contrary,rival", metrics="bleu")
+    assert {(own[0].label, own[0].comparison.n, len(own)) for own in found.sections} == {
+        ("sample_near (evaluated on 120 validation)", 120, 1),
+        ("sample_near (evaluated on 30 validation)", 30, 1),
+    }
+    assert "30 sampled validation questions" in found.methods
+
+
+def test_the_methods_paragraph_says_only_what_holds_of_the_runs(tiny):
+    quick = {"model": tiny(), "epochs": 1, "limit": 4, "eval_limit": 8}
+    start = mcqa_kit.train("score", "sample_near", out="start", **quick).run
+    for method in ("score", "team"):
+        mcqa_kit.train(method, "sample", dropout=0.2, keep="best", **quick)
+        mcqa_kit.train(method, "sample", **quick | {"model": None, "init": start})
+    told = mcqa_kit.report(metrics="bleu").methods
+    assert "dropout = 0.2 in some runs" in told
+    assert "after training as score on sample_near in some runs" in told
+    assert "selected on the scored questions" in told
+
+
+def test_a_dataset_that_is_corrected_twice_is_cited_as_its_original(piqa):
+    mcqa_kit.convert("piqa", source=piqa, split="validation")
+    for old, new in (("piqa", "once"), ("once", "twice")):
+        table = mcqa_kit.evaluate(method=Oracle, dataset=old).answered.table
+        item = f"validation@{table.info.fingerprint[:8]}:{table.rows[0]['id']}"
+        Path("sheet.csv").write_text(f"item,correction\n{item},{'BA'[old == 'once']}\n")
+        mcqa_kit.convert(old, corrections="sheet.csv", name=new, split="validation")
+    told = mcqa_kit.study("twice", methods=[Oracle, Contrary], metrics="bleu").methods
+    assert "of twice (piqa with our corrections) (Bisk et al., AAAI 2020)" in told
+    assert "McNemar's exact test" in told
 
 
 def test_every_real_dataset_has_its_bibtex_under_a_key_of_its_own():

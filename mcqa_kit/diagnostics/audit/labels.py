@@ -82,6 +82,10 @@ def review(
         if row["choices"][favoured[number]] != row["choices"][row["label"]]:
             counts = np.bincount(picks[picks != NONE]).tolist()
             suspects.append(Suspect(row, int(favoured[number]), float(wrong[number]), counts))
+    if not suspects:
+        notes.append(
+            "The systems agree with the keys, or are too weak to doubt any, so no sheet is written."
+        )
     return Review(rows, suspects, notes, Signature({"subject": by}, parts))
 
 
