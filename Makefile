@@ -5,12 +5,15 @@ LOWEST := .venv-lowest
 # The test models are tiny, so a process for each core is faster than threads in one.
 PYTEST_ARGS ?= --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-lowest lint install dist gpu-check
+.PHONY: demo test test-all test-lowest lint install dist gpu-check
 
 demo: $(READY)
 	$(BIN)/mcqa-kit study sample --model sentence-transformers/all-MiniLM-L6-v2 --epochs 3 --lr 5e-5 --batch-size 8
 
 test: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" $(PYTEST_ARGS)
+
+test-all: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST_ARGS)
 
 test-lowest: $(LOWEST)/.installed

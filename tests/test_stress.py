@@ -78,7 +78,11 @@ def finish(line, folder):
     return json.loads(out, object_hook=lambda d: {k: v for k, v in d.items() if k not in TIMES})
 
 
-@pytest.mark.parametrize("line", COMMANDS)
+def marked(numbers, slow):
+    return [pytest.param(COMMANDS[n], marks=[pytest.mark.slow] * (n in slow)) for n in numbers]
+
+
+@pytest.mark.parametrize("line", marked(range(len(COMMANDS)), slow=(5, 8, 11, 12, 13, 14)))
 def test_a_command_survives_being_killed_interrupted_or_refused_the_disk(prepared, line):
     restore(prepared)
     before, start = files(prepared), time.perf_counter()
@@ -112,7 +116,7 @@ def test_a_command_survives_being_killed_interrupted_or_refused_the_disk(prepare
         check_files()
 
 
-@pytest.mark.parametrize("line", [COMMANDS[n] for n in (0, 4, 10, 12, 13)])
+@pytest.mark.parametrize("line", marked((0, 4, 10, 12, 13), slow=(13,)))
 def test_two_commands_share_a_work_folder(prepared, line):
     restore(prepared)
     expected = finish(line, prepared)

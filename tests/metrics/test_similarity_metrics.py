@@ -90,6 +90,7 @@ def test_real_datasets_give_the_libraries_means(data, name, pairs, bleu, rouge_l
     )
 
 
+@pytest.mark.slow
 def test_mpnet_gives_the_librarys_mean_on_commonsense_qa(data):
     (result,) = mcqa_kit.similarity("commonsense_qa", metrics="embedding").results
     assert result.embedding == pytest.approx(30.78, abs=0.05)

@@ -27,6 +27,7 @@ def wait_for(pattern, process):
         time.sleep(0.0005)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(tiny, cli):
     options = (
         f"--method team --model {tiny()} --epochs 2 --batch-size 2 --keep best --eval-limit 30"

@@ -50,7 +50,11 @@ def shell(command, **variables):
     )
 
 
-@pytest.mark.parametrize("line", LINES, ids=lambda line: line[:8] + "-nodes" * ("$NODE" in line))
+@pytest.mark.parametrize(
+    "line",
+    [pytest.param(line, marks=[pytest.mark.slow] * (n in (0, 3))) for n, line in enumerate(LINES)],
+    ids=lambda line: line[:8] + "-nodes" * ("$NODE" in line),
+)
 def test_the_manuals_launch_lines_match_one_process(cli, small, line):
     line, port = f"{line.replace('swag', 'sample')} {small}", free_port()
     one = cli(f"{line.partition('-m mcqa_kit ')[2]} --out one").json

@@ -171,6 +171,7 @@ def test_two_processes_read_as_one(tiny, cli):
     pd.testing.assert_frame_equal(answers("one"), answers("two"), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_published_checkpoint_is_taken_as_it_is(data, cli):
     line = f"evaluate {PUBLISHED} --dataset squad2 --always-answer --eval-limit 300 --json"
     found = cli(line).json

@@ -42,7 +42,7 @@ def ragged(own_table):
     return own_table("ragged/validation.parquet", rows[16:]).parent
 
 
-@pytest.mark.parametrize("method", ["score", "team"])
+@pytest.mark.parametrize("method", [pytest.param("score", marks=pytest.mark.slow), "team"])
 def test_both_methods_learn_the_sample(method):
     result = mcqa_kit.train(method, "sample", model=MINILM, epochs=2, lr=1e-4, batch_size=8)
     assert result.accuracy > 55
